@@ -1,6 +1,6 @@
 sdk = declare_dependency(include_directories: include_directories('include'))
 
-install_headers('include/mulligan/policy.h', 'include/mulligan/options.h', subdir: 'mulligan')
+install_subdir('include/mulligan', install_dir: get_option('includedir'))
 
 import('pkgconfig').generate(
   name: 'mulligan-sdk',

@@ -1,0 +1,373 @@
+/*
+ * Header-only help for policies that read a command's output: the lines that bear on the error
+ * that ended it, most telling first.
+ *
+ *     struct mulligan_clues clues;
+ *
+ *     mulligan_find_clues(failure, &clues);
+ *     for (size_t i = 0; i < clues.count; i++)
+ *         if (mulligan_says(&clues.all[i], "quota * exceeded"))
+ *             ...
+ *
+ * Left out are stack frames, quoted source, option lists, warnings that the program survived, and
+ * errors from before the last one. Left out of each line are paths, URLs, options and quoted names.
+ */
+#ifndef MULLIGAN_CLUES_H
+#define MULLIGAN_CLUES_H
+
+#include <mulligan/policy.h>
+
+#include <stdbool.h>
+#include <string.h>
+
+#define MULLIGAN_CLUES_MAX 24
+
+enum mulligan_role {
+    MULLIGAN_ROLE_OTHER,
+    MULLIGAN_ROLE_ERROR,
+    MULLIGAN_ROLE_RELAY,   /* only says that something before it failed, as make does */
+    MULLIGAN_ROLE_SYMPTOM, /* an error that a failed download would cause too, as in tar's */
+    MULLIGAN_ROLE_NOTICE   /* a warning; it is a clue only where it explains a symptom */
+};
+
+struct mulligan_clue {
+    char text[768]; /* in lower case, with single blanks */
+    enum mulligan_role role;
+    bool behind;         /* an error line follows it, which it may or may not explain */
+    uint64_t pairs_[16]; /* which pairs of bytes the text has, to dismiss most phrases at once */
+};
+
+struct mulligan_clues {
+    size_t count;
+    struct mulligan_clue all[MULLIGAN_CLUES_MAX];
+};
+
+static inline bool mulligan_is_word_byte_(char byte)
+{
+    return ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') || (byte >= '0' && byte <= '9') ||
+           byte == '_';
+}
+
+static inline unsigned mulligan_pair_(const char *at)
+{
+    return ((unsigned char)at[0] * 37U + (unsigned char)at[1]) % 1024;
+}
+
+/* Matches a phrase at one place. */
+static inline bool mulligan_match_(const char *text, const char *phrase)
+{
+    for (; *phrase && *phrase != '*' && *phrase != '$'; text++, phrase++)
+        if (*text != *phrase)
+            return false;
+    if (*phrase == '$')
+        return !text[strspn(text, ".! ")];
+    if (!*phrase)
+        return !mulligan_is_word_byte_(phrase[-1]) ||
+               !(mulligan_is_word_byte_(*text) ||
+                 ((*text == '-' || *text == '.') && (text[1] | 0x20) >= 'a' &&
+                  (text[1] | 0x20) <= 'z'));
+    for (phrase++; *phrase && (text = strchr(text, *phrase)); text++)
+        if (mulligan_match_(text, phrase))
+            return true;
+    return !*phrase;
+}
+
+/*
+ * Whether a clue holds a phrase, given in lower case, as whole words. "*" stands for any text, so
+ * "*timeouterror" matches the end of a name. "^" first and "$" last tie it to an end of the line.
+ */
+static inline bool mulligan_says(const struct mulligan_clue *clue, const char *phrase)
+{
+    bool anywhere = *phrase == '*';
+
+    if (*phrase == '^')
+        return mulligan_match_(clue->text, phrase + 1);
+    phrase += anywhere;
+    for (const char *at = phrase; at[0] && at[1] && at[1] != '*' && at[1] != '$'; at++)
+        if (!(clue->pairs_[mulligan_pair_(at) / 64] >> mulligan_pair_(at) % 64 & 1))
+            return false;
+    for (const char *at = clue->text; *phrase && (at = strchr(at, *phrase)); at++)
+        if ((anywhere || at == clue->text || !mulligan_is_word_byte_(*at) ||
+             !(mulligan_is_word_byte_(at[-1]) || at[-1] == '-')) &&
+            mulligan_match_(at, phrase))
+            return true;
+    return false;
+}
+
+/* The first of a NULL-terminated list of phrases that a clue holds, or NULL. */
+static inline const char *mulligan_says_any(const struct mulligan_clue *clue,
+                                            const char *const *phrases)
+{
+    while (*phrases && !mulligan_says(clue, *phrases))
+        phrases++;
+    return *phrases;
+}
+
+/* The bytes of a path, URL, option or quoted name at the start of a word; else 0. */
+static inline size_t mulligan_name_size_(const char *at, const char *end)
+{
+    bool quoted = *at == '\'' || *at == '"' || *at == '`', slash = false, lower = false;
+    const char *stop = at + quoted;
+
+    for (; stop < end && !strchr(" \t'\"`(),<>", *stop); stop++) {
+        slash |= *stop == '/';
+        lower |= (*stop >= 'a' && *stop <= 'z') || *stop == '/';
+    }
+    /* A quoted code such as 'ECONNRESET' or '503' stays. */
+    if (quoted)
+        return lower && stop < end && strchr("'\"`", *stop) ? (size_t)(stop + 1 - at) : 0;
+    stop -= stop > at && stop[-1] == ':';
+    if (slash)
+        return stop - at <= 3 || ((*at | 0x20) == 'h' && at[4] == '/')
+                   ? 0
+                   : (size_t)(stop - at); /* i/o, HTTP/2 */
+    return end - at > 2 && at[0] == '-' && at[1] == '-' ? (size_t)(stop - at) : 0;
+}
+
+static inline enum mulligan_role mulligan_role_(const struct mulligan_clue *clue)
+{
+    /* clang-format off */
+    static const char *const notices[] = {
+        "^warn*", "^[warn*", "^w:", "^[w::*", "^npm warn", "^npm http", "^npm notice", "^note:", "^notice:",
+        "^hint:", "^help:", "^info", "^[info*", "^debug", "^[debug*", "warning:", "[warning]", "[warn]",
+        "level=warn*", "level=info", ": warning :", "*userwarning", "*deprecationwarning", "retrying",
+        "will retry", "trying again", "retry in", "falling back", NULL};
+    static const char *const relays[] = {
+        "^make*] error *", "^gmake*] error *", "ninja: build stopped", "subcommand failed",
+        "*calledprocesserror", "non-zero exit*", "^exit status", "exit status *$", "exited with *$",
+        "failed with exit*", "^error: command failed", "^command failed", "returned an error code",
+        "error is not recoverable", "exiting with failure status", "child returned status",
+        "a complete log of this run", "compilation aborted", "compilation terminated", "ld returned",
+        "could not read from remote repository", "remote end hung up", "expected flush after",
+        "some index files failed", "unable to fetch some archives", "for more information",
+        "^giving up", "^execution halted", "^aborting", "^exiting", "^build fail*", "^failure: build failed",
+        "^caused by:$", "^failed$", "download failed$", "fetch failed$", "step failed$", "job failed$",
+        "cannot open url", "cannot open the connection", "download from * failed", "^rsync error:",
+        "^scp: connection closed", "^lost connection$", "see the full stack trace", "re-run maven", "[help 1]",
+        "passed in *s", "failed in *s", "error in *s =*", NULL};
+    static const char *const symptoms[] = {
+        "unexpected end of file$", "unexpected eof in archive", "unexpected end of input", "not in gzip format",
+        "does not look like a tar", "file format not recognized", "end-of-central-directory",
+        "unable to locate package", "has no installation candidate", "no matching distribution",
+        "from versions: none", "is not available for this version", "broken pipe$", NULL};
+    static const char *const errors[] = {
+        "*error*", "*exception*", "fail*", "fatal*", "panic*", "cannot", "can't", "could not", "couldn't",
+        "unable to", "denied", "refused", "no such", "not found", "invalid", "timed out", "^curl: (", "^e:",
+        "^[e::*", "unknown", "killed", "out of memory", "unexpected*", "unbound", "unavailable", "reset by",
+        "undefined", "no space", "segmentation fault", "does not exist", NULL};
+    /* clang-format on */
+    bool severe = mulligan_says(clue, "^error") || mulligan_says(clue, "^fatal");
+
+    if (!severe && mulligan_says_any(clue, notices))
+        return MULLIGAN_ROLE_NOTICE;
+    if (mulligan_says_any(clue, relays))
+        return MULLIGAN_ROLE_RELAY;
+    if (mulligan_says_any(clue, symptoms))
+        return MULLIGAN_ROLE_SYMPTOM;
+    return mulligan_says_any(clue, errors) ? MULLIGAN_ROLE_ERROR : MULLIGAN_ROLE_OTHER;
+}
+
+/* Makes a clue of any one line. Of a long one, the start and the end are kept. */
+static inline void mulligan_read_clue(struct mulligan_clue *clue, const char *line, size_t size)
+{
+    const char *end = line + size;
+    size_t length = 0, room = sizeof clue->text - 1;
+
+    /* Blanks, and the frames that some tools draw around a message. */
+    while (line < end && (*line == ' ' || *line == '\t' || (*line & 0x80)))
+        line++;
+    for (const char *at = line; at < end && length < room; at++) {
+        size_t name = at == line || strchr(" \t(<[=", at[-1]) ? mulligan_name_size_(at, end) : 0;
+        char byte = *at == '\t' ? ' ' : *at;
+
+        if (name) {
+            at += name - 1;
+            byte = '_';
+        }
+        if (byte != ' ' || (length && clue->text[length - 1] != ' '))
+            clue->text[length++] = byte >= 'A' && byte <= 'Z' ? (char)(byte | 0x20) : byte;
+        if (length == room / 3 && (size_t)(end - at) > room)
+            at = end - room * 2 / 3;
+    }
+    clue->text[length] = '\0';
+    memset(clue->pairs_, 0, sizeof clue->pairs_);
+    for (const char *at = clue->text; at[0] && at[1]; at++)
+        clue->pairs_[mulligan_pair_(at) / 64] |= (uint64_t)1 << mulligan_pair_(at) % 64;
+    clue->behind = false;
+    clue->role = mulligan_role_(clue);
+}
+
+/* Reading a text from its last line to its first. */
+struct mulligan_scan_ {
+    struct mulligan_clues *clues;
+    bool in_trace;   /* the failure has an error_type */
+    bool rooted;     /* an error line has been passed */
+    bool explaining; /* a package was not found, which a warning about its index may explain */
+    bool recovered;  /* the line after this one said that it would try again */
+    bool pytest, caret;
+    int behind;
+    char program[32]; /* that wrote the error line, where it said */
+};
+
+static inline bool mulligan_starts_(const char *line, const char *prefix)
+{
+    return strncmp(line, prefix, strlen(prefix)) == 0;
+}
+
+static inline const char *mulligan_line_before_(const char *text, const char *line)
+{
+    for (line -= line > text; line > text && line[-1] != '\n';)
+        line--;
+    return line;
+}
+
+/* Stack frames, and the source or help that is quoted among errors. */
+static inline bool mulligan_is_quotation_(struct mulligan_scan_ *scan, const char *text,
+                                          const char *line, const char *end)
+{
+    const char *start = line + strspn(line, " \t"), *before = mulligan_line_before_(text, line);
+    const char *past_number = start + strspn(start, "0123456789 ");
+    bool pointed_at =
+        scan->caret && (*past_number == '|' || !memchr(line, ':', (size_t)(end - line)));
+
+    scan->caret = start + strspn(start, "^~| ") >= end;
+    if (scan->caret || pointed_at || *past_number == '|')
+        return true;
+    if (scan->pytest)
+        return !mulligan_starts_(line, "E ") && !mulligan_starts_(line, "FAILED ") &&
+               !mulligan_starts_(line, "ERROR ");
+    if (end - line > 6 && mulligan_starts_(end - 3, "\xe2\x94\x82")) /* a row of a box */
+        return true;
+    return start > line && (mulligan_starts_(start, "at ") || mulligan_starts_(start, "File \"") ||
+                            mulligan_starts_(start, "from ") || mulligan_starts_(start, "...") ||
+                            (*start == '-' && start[1] != ' ') || mulligan_starts_(start, "[-") ||
+                            (past_number > start && *past_number == ':') ||
+                            mulligan_starts_(before + strspn(before, " "), "File \""));
+}
+
+/* The "curl" of "curl: (7) ...", or nothing. */
+static inline void mulligan_program_(const struct mulligan_clue *clue, char *program, size_t size)
+{
+    static const char *const levels[] = {"^*error", "^fatal",  "^remote", "^e", "^err*",
+                                         "^detail", "^reason", "^cause",  NULL};
+    size_t length = strcspn(clue->text, " :");
+
+    if (clue->text[length] != ':' || length >= size)
+        length = 0;
+    for (const char *const *level = levels; *level && length; level++)
+        if (mulligan_says(clue, *level) &&
+            ((*level)[1] != '*' ||
+             (length >= 5 && mulligan_starts_(clue->text + length - 5, "error"))))
+            length = 0;
+    memcpy(program, clue->text, length);
+    program[length] = '\0';
+}
+
+/* Whether a line comes from before the error that ended the command. */
+static inline bool mulligan_is_past_(struct mulligan_scan_ *scan, const struct mulligan_clue *clue)
+{
+    static const char *const fences[] = {"error * (ignored)", "200 ok", NULL};
+    char program[sizeof scan->program];
+
+    if (mulligan_says_any(clue, fences))
+        return true;
+    if (!scan->rooted)
+        return false;
+    mulligan_program_(clue, program, sizeof program);
+    return ++scan->behind > 8 ||
+           (*program && !scan->in_trace && strcmp(program, scan->program) != 0);
+}
+
+/* Returns false where the search ends. */
+static inline bool mulligan_take_line_(struct mulligan_scan_ *scan, const char *line,
+                                       const char *end)
+{
+    static const char *const retries[] = {"retrying", "will retry", "trying again", "retry in",
+                                          NULL};
+    static const char *const details[] = {
+        "^caused by", "^[cause]", "^cause:", "^detail:", "^context:", NULL};
+    struct mulligan_clue *clue = &scan->clues->all[scan->clues->count];
+    bool recovered = scan->recovered;
+
+    mulligan_read_clue(clue, line, (size_t)(end - line));
+    scan->recovered = clue->role == MULLIGAN_ROLE_NOTICE && mulligan_says_any(clue, retries);
+    scan->pytest |= clue->role == MULLIGAN_ROLE_RELAY && (mulligan_says(clue, "* failed* in *s") ||
+                                                          mulligan_says(clue, "* error* in *s"));
+    if (mulligan_is_past_(scan, clue))
+        return false;
+    if ((clue->role == MULLIGAN_ROLE_NOTICE || recovered) && (!scan->explaining || scan->rooted))
+        return true;
+    clue->behind = scan->rooted;
+    scan->clues->count++;
+    scan->explaining |= clue->role == MULLIGAN_ROLE_SYMPTOM &&
+                        (strstr(clue->text, "package") || strstr(clue->text, "version"));
+    if (clue->role == MULLIGAN_ROLE_ERROR && !scan->rooted && *line != ' ' && *line != '\t' &&
+        !mulligan_says_any(clue, details)) {
+        scan->rooted = true;
+        mulligan_program_(clue, scan->program, sizeof scan->program);
+    }
+    return !mulligan_says(clue, "panicked at") && !mulligan_says(clue, "^panic:");
+}
+
+static inline void mulligan_scan_(struct mulligan_scan_ *scan, const char *text, const char *end)
+{
+    const char *traceback = strstr(text, "Traceback (most recent call last)");
+    bool at_heading = false;
+
+    for (int seen = 0; end > text && seen < 400 && scan->clues->count < MULLIGAN_CLUES_MAX;
+         seen++) {
+        const char *line = mulligan_line_before_(text, end + 1), *stop = end;
+
+        end = line - (line > text);
+        if (line + strspn(line, " \t") >= stop)
+            continue;
+        /* What lies before a Python traceback counts only if it is chained to it. */
+        if (at_heading && mulligan_starts_(line, "The above exception was the direct cause"))
+            scan->rooted = false;
+        else if (at_heading && scan->rooted &&
+                 !mulligan_starts_(line, "During handling of the above"))
+            return;
+        else if (!at_heading || !mulligan_starts_(line, "During handling")) {
+            const char *heading =
+                traceback && traceback < stop ? strstr(line, "Traceback (most") : NULL;
+
+            if ((at_heading = heading && heading < stop) ||
+                mulligan_is_quotation_(scan, text, line, stop))
+                continue;
+            if (!mulligan_take_line_(scan, line, stop) ||
+                (scan->rooted && scan->in_trace && !(traceback && traceback < line)))
+                return;
+        }
+        at_heading = false;
+    }
+}
+
+static inline void mulligan_find_clues(const struct mulligan_failure *failure,
+                                       struct mulligan_clues *clues)
+{
+    struct mulligan_scan_ scan = {
+        clues, *failure->error_type != '\0', false, false, false, false, false, 0, ""};
+    const char *text = failure->stderr_tail, *end = text + strlen(text);
+    const char *addition = strstr(text, "\nIn addition: Warning");
+
+    clues->count = 0;
+    if (failure->kind == MULLIGAN_KIND_SPAWN) {
+        mulligan_scan_(&scan, failure->error_message,
+                       failure->error_message + strlen(failure->error_message));
+        return;
+    }
+    /* R puts its warnings after the error, and they hold the cause if the error names none. */
+    if (addition && strstr(addition, "\nExecution halted") && !strstr(addition, "\nError")) {
+        mulligan_read_clue(&clues->all[clues->count++], failure->error_message,
+                           strlen(failure->error_message));
+        if (clues->all[0].role == MULLIGAN_ROLE_RELAY)
+            mulligan_scan_(&scan, addition, end);
+        return;
+    }
+    mulligan_scan_(&scan, text, end);
+    if (!scan.rooted)
+        mulligan_scan_(&scan, failure->stdout_tail,
+                       failure->stdout_tail + strlen(failure->stdout_tail));
+}
+
+#endif
