@@ -1,0 +1,69 @@
+/* One execution of one module: how it ended, and what the ledger keeps of it. */
+#ifndef MODEL_ATTEMPT_H
+#define MODEL_ATTEMPT_H
+
+#include "model/verdict.h"
+#include "util/buf.h"
+
+/* Of a run, a module or an attempt. */
+enum status {
+    STATUS_PENDING,
+    STATUS_RUNNING,
+    STATUS_SUCCESS,
+    STATUS_FAILED,
+    STATUS_BLOCKED,
+    STATUS_CANCELLED,
+    STATUS_INTERRUPTED,
+    STATUS_COUNT
+};
+
+extern const char *const status_names[];
+
+/* How much of the end of each stream is read: room for the escapes that cleaning removes. */
+#define RAW_TAIL_MAX (4 * MULLIGAN_TAIL_MAX)
+
+/* The end of a stream, as it was written. */
+struct tail {
+    struct buf bytes;
+    bool cut; /* more came before it */
+};
+
+/* What a runner saw. */
+struct ending {
+    int kind; /* enum mulligan_kind; MULLIGAN_KIND_NONE for a success */
+    bool cancelled;
+    int exit_code, signal;
+    int64_t duration_ms, peak_memory_mb;
+    char *cause; /* owned; set where the runner knows better than the command's output */
+    struct tail out, err;
+};
+
+void ending_init(struct ending *ending);
+/* Sets kind, exit_code and signal from what wait(2) gave. */
+void ending_set_status(struct ending *ending, int wait_status);
+PRINTF(3, 4) void ending_fail(struct ending *ending, int kind, const char *format, ...);
+void ending_finish(struct ending *ending);
+
+/* A row of the ledger. Number 0 marks a module that was blocked or held back instead. */
+struct attempt_record {
+    int64_t run;
+    uint32_t position; /* in plan order */
+    int round;
+    enum status status;
+    const char *why;        /* it ran, and was not reused */
+    const char *log;        /* in the state folder, without ".out" and ".err"; may be empty */
+    uint64_t tag;           /* see proc/brood.h */
+    bool remote;            /* it may outlive the host and be adopted */
+    const char *job, *node; /* Slurm's names for it, or empty */
+    const char *own_chain;  /* the label of the module's own chain, or empty */
+    int64_t own_retries, own_max_attempts; /* as the module sets them, or MULLIGAN_UNSET */
+    int64_t started_ms;
+    /* Also of a success: module, attempt, limits and times. Command and tails are left empty. */
+    struct mulligan_failure facts;
+    bool judged;
+    struct verdict verdict; /* without its trail */
+    struct ruling ruling;
+    const char *withheld_by;
+};
+
+#endif

@@ -1,0 +1,16 @@
+/* The host holds failures and decisions in the ABI's own structs. */
+#ifndef MODEL_FAILURE_H
+#define MODEL_FAILURE_H
+
+#include <mulligan/policy.h>
+
+/* A failure of which nothing is known: empty strings, unset numbers. */
+struct mulligan_failure failure_blank(void);
+
+/* A copy with its strings in the same allocation, so that free() ends it. It has no history. */
+struct mulligan_failure *failure_copy(const struct mulligan_failure *failure);
+
+/* As a policy receives it. */
+void decision_init(struct mulligan_decision *decision);
+
+#endif

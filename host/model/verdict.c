@@ -1,0 +1,6 @@
+#include "model/verdict.h"
+
+const char *const outcome_names[] = {"default", "retry",  "fail",    "error",   "invalid",
+                                     "crashed", "exited", "timeout", "skipped", NULL};
+
+const char *const sequel_names[] = {"retry", "refused", "undecided", "exhausted", "withheld", NULL};

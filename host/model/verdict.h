@@ -1,0 +1,61 @@
+/* What a chain said of one failure, and what came of that. */
+#ifndef MODEL_VERDICT_H
+#define MODEL_VERDICT_H
+
+#include "util/array.h"
+
+#include <mulligan/policy.h>
+#include <stdbool.h>
+
+/* The first three are enum mulligan_action. All the others count as DEFAULT. */
+enum outcome {
+    OUTCOME_DEFAULT,
+    OUTCOME_RETRY,
+    OUTCOME_FAIL,
+    OUTCOME_ERROR,
+    OUTCOME_INVALID,
+    OUTCOME_CRASHED,
+    OUTCOME_EXITED,
+    OUTCOME_TIMEOUT,
+    OUTCOME_SKIPPED, /* it was sitting out */
+};
+
+extern const char *const outcome_names[];
+
+/* One policy's part in a verdict. */
+struct answer {
+    const char *policy;
+    const char *sha256; /* of its plugin */
+    enum outcome outcome;
+    const char *reason; /* its own, or the fault; may be empty */
+    int64_t duration_us;
+};
+
+/* Its strings belong to whoever produced it. */
+struct verdict {
+    int action;
+    int64_t delay_ms, memory_mb, timeout_ms; /* as the decision set them, or MULLIGAN_UNSET */
+    const char *reason;
+    int64_t history_seen; /* how many attempts of the history the policies could read */
+    ARRAY(struct answer) trail;
+};
+
+/* What the retry rule made of a verdict. */
+enum sequel {
+    SEQUEL_RETRY,
+    SEQUEL_REFUSED,   /* the chain said FAIL */
+    SEQUEL_UNDECIDED, /* the chain said DEFAULT, and the module has no retries of its own */
+    SEQUEL_EXHAUSTED, /* no attempts remain */
+    SEQUEL_WITHHELD,  /* it was retryable, but another failure of its round was not */
+};
+
+extern const char *const sequel_names[];
+
+struct ruling {
+    enum sequel sequel;
+    int64_t delay_ms;              /* MULLIGAN_UNSET without a retry */
+    bool capped;                   /* max_delay shortened it */
+    int64_t memory_mb, timeout_ms; /* new limits, as granted, or MULLIGAN_UNSET */
+};
+
+#endif

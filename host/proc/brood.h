@@ -1,0 +1,38 @@
+/*
+ * Finds all the processes that one attempt started, wherever they went.
+ *
+ * A process can leave its group and its session, be orphaned and clear its environment, and a pid
+ * that a dead host wrote down may be someone else's by now. So each attempt has a random tag, which
+ * its processes carry as their soft RLIMIT_LOCKS: Linux has ignored that limit since 2.4, every
+ * descendant inherits it, and one system call reads it. The tag is in the ledger before the first
+ * process exists.
+ */
+#ifndef PROC_BROOD_H
+#define PROC_BROOD_H
+
+#include "util/array.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct brood {
+    uint64_t tag;
+    pid_t first;     /* the process that was started, or 0 if not known */
+    bool session;    /* first leads a session */
+    int64_t born_ms; /* on clock_ms() */
+};
+
+typedef ARRAY(pid_t) pid_array;
+
+uint64_t brood_new_tag(void);
+
+/* Gives this process a tag, for its next child to inherit; with 0, its own limit back. */
+void brood_wear(uint64_t tag);
+
+/* Whether anything still runs in the brood's session. Cheap after a short command. */
+bool brood_session_lives(const struct brood *brood);
+
+/* Sends a signal, or 0 for none, to each living process that we may signal. Returns how many. */
+size_t brood_signal(const struct brood *brood, int number);
+
+#endif

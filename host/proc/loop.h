@@ -1,0 +1,67 @@
+/*
+ * The process's one poll loop. Timers, watches and children live in their owner's storage, start
+ * as all zeros, and may be started or stopped from any callback.
+ */
+#ifndef PROC_LOOP_H
+#define PROC_LOOP_H
+
+#include "util/clock.h"
+#include "util/errors.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/queue.h>
+#include <sys/resource.h>
+
+typedef void callback(void *data);
+
+struct timer {
+    LIST_ENTRY(timer) link;
+    callback *fire; /* NULL while stopped */
+    void *data;
+    int64_t at_ms;
+    bool due;
+};
+
+struct watch {
+    LIST_ENTRY(watch) link;
+    callback *ready; /* NULL while stopped */
+    void *data;
+    int fd;
+    short events, revents;
+};
+
+struct child {
+    LIST_ENTRY(child) link;
+    callback *exited; /* NULL while not awaited */
+    void *data;
+    pid_t pid;
+    int status; /* these two are set before exited() */
+    int64_t peak_memory_kb;
+};
+
+/* SIGINT, SIGTERM or SIGHUP. typed: it came from the terminal, so our process group has it too. */
+typedef void signal_handler(void *data, int number, bool typed);
+
+/* From here on those signals arrive only in loop_turn(), and a broken pipe is an error of write. */
+bool loop_init(struct errors *errors);
+/* Without a handler, the first of them is kept in loop_signal(). */
+void loop_on_signal(signal_handler *handler, void *data);
+int loop_signal(void);
+bool loop_signal_was_typed(void);
+/* The signal mask that the program was started with, for its children. */
+const sigset_t *loop_first_mask(void);
+
+/* Waits for an event, until a time on clock_ms() at most, and runs the callbacks. */
+void loop_turn(int64_t until_ms);
+
+/* Starting one that is running replaces it. A timer fires once. */
+void timer_start(struct timer *timer, int64_t delay_ms, callback *fire, void *data);
+void timer_stop(struct timer *timer);
+void watch_start(struct watch *watch, int fd, short events, callback *ready, void *data);
+void watch_stop(struct watch *watch);
+void child_await(struct child *child, pid_t pid, callback *exited, void *data);
+/* The loop still reaps it. */
+void child_forget(struct child *child);
+
+#endif

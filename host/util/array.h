@@ -1,0 +1,53 @@
+/* A growable array. All zeros is an empty one; free(items) ends it. Growing moves the items. */
+#ifndef UTIL_ARRAY_H
+#define UTIL_ARRAY_H
+
+#include "util/alloc.h"
+
+#include <stdint.h>
+
+#define ARRAY(type)         \
+    struct {                \
+        type *items;        \
+        size_t count, room; \
+    }
+
+#define array_push(array, ...)                                                                     \
+    do {                                                                                           \
+        if (!(array)->items || (array)->count == (array)->room) {                                  \
+            (array)->room = (array)->room * 2 + 4;                                                 \
+            (array)->items = xreallocarray((array)->items, (array)->room, sizeof *(array)->items); \
+        }                                                                                          \
+        (array)->items[(array)->count] = __VA_ARGS__;                                              \
+        (array)->count++;                                                                          \
+    } while (0)
+
+/* Points item at each element of anything that has items and count. */
+#define array_each(item, array)                                \
+    for (__typeof__(*(array)->items) *(item) = (array)->items; \
+         (item) && (item) < (array)->items + (array)->count; (item)++)
+
+#define array_last(array) ((array)->items[(array)->count - 1])
+
+typedef ARRAY(char *) string_array;
+typedef ARRAY(uint32_t) index_array;
+
+/* An index that points nowhere. */
+#define NOWHERE UINT32_MAX
+
+/* A borrowed list of strings. */
+struct strings {
+    const char **items;
+    size_t count;
+};
+
+/* Frees the strings too. */
+static inline void string_array_finish(string_array *array)
+{
+    array_each (item, array)
+        free(*item);
+    free(array->items);
+    *array = (string_array){0};
+}
+
+#endif

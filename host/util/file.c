@@ -1,0 +1,223 @@
+#include "util/file.h"
+
+#include "util/hash.h"
+#include "util/text.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FLAT_MAX 160 /* leaves room for endings within NAME_MAX */
+
+char *path_join(const char *folder, const char *name)
+{
+    if (*name == '/' || !*folder || strcmp(folder, ".") == 0)
+        return xstrdup(name);
+    while (name[0] == '.' && name[1] == '/')
+        name += 2;
+    return xasprintf("%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
+}
+
+char *path_folder(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? xstrndup(path, MAX(slash - path, 1)) : xstrdup(".");
+}
+
+char *path_beside(const char *file, const char *path)
+{
+    char *folder = path_folder(file), *joined = path_join(folder, path);
+
+    free(folder);
+    return joined;
+}
+
+char *path_absolute(const char *path)
+{
+    char *here = *path == '/' ? NULL : getcwd(NULL, 0), *joined = path_join(here ? here : "", path);
+
+    free(here);
+    return joined;
+}
+
+const char *path_base(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
+
+char *path_flatten(const char *text)
+{
+    char *name = xstrndup(text, FLAT_MAX), *unique;
+
+    name[text_whole_length(name)] = '\0';
+    for (char *at = name; *at; at++)
+        if (!isalnum((unsigned char)*at) && !(*at & 0x80) && (at == name || !strchr("._-:", *at)))
+            *at = '_';
+    if (strcmp(name, text) == 0)
+        return name;
+    unique = xasprintf("%s+%016" PRIx64, name, hash_text(0, text));
+    free(name);
+    return unique;
+}
+
+bool file_read_fd(int fd, size_t limit, struct buf *out)
+{
+    struct stat info;
+    size_t start = out->length;
+
+    if (fstat(fd, &info) != 0)
+        return false;
+    for (size_t known = info.st_size; MAX(known, out->length - start) <= limit;) {
+        char *to = buf_reserve(out, out->length == start && known ? known + 64 : 32);
+        ssize_t got = read(fd, to, out->room - out->length - 1);
+
+        if (got <= 0)
+            return got == 0;
+        buf_resize(out, out->length + got);
+    }
+    errno = EFBIG;
+    return false;
+}
+
+bool file_read(const char *path, size_t limit, struct buf *out)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool ok = fd >= 0 && file_read_fd(fd, limit, out);
+
+    file_close(&fd);
+    return ok;
+}
+
+bool file_write_all(int fd, const void *data, size_t size)
+{
+    for (const char *at = data; size;) {
+        ssize_t written = write(fd, at, size);
+
+        if (written < 0 && errno == EAGAIN)
+            poll(&(struct pollfd){fd, POLLOUT}, 1, -1); /* our caller left it non-blocking */
+        else if (written < 0 && errno != EINTR)
+            return false;
+        at += MAX(written, 0);
+        size -= MAX(written, 0);
+    }
+    return true;
+}
+
+int file_create(const char *path)
+{
+    return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
+}
+
+int file_create_nameless(void)
+{
+    const char *folders[] = {getenv("TMPDIR"), "/var/tmp", "/tmp"}; /* the last may be in memory */
+    int fd = -1;
+
+    for (size_t i = 0; fd < 0 && i < LENGTH(folders); i++) {
+        char *path = path_join(folders[i] ? folders[i] : "/var/tmp", "mulligan-XXXXXX");
+
+        fd = mkostemp(path, O_CLOEXEC);
+        if (fd >= 0)
+            unlink(path);
+        free(path);
+    }
+    return fd;
+}
+
+void file_close(int *fd)
+{
+    int saved = errno;
+
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = saved;
+}
+
+string_array folder_list(const char *path)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(path, &entries, NULL, versionsort);
+    string_array paths = {0};
+
+    for (int i = 0; i < count; i++) {
+        if (*entries[i]->d_name != '.')
+            array_push(&paths, path_join(path, entries[i]->d_name));
+        free(entries[i]);
+    }
+    free(entries);
+    return paths;
+}
+
+bool folder_make(const char *path, mode_t mode)
+{
+    struct stat info;
+
+    if (stat(path, &info) == 0) {
+        errno = ENOTDIR;
+        return S_ISDIR(info.st_mode);
+    }
+    return errno == ENOENT && folder_make_parent(path, mode) &&
+           (mkdir(path, mode) == 0 || errno == EEXIST);
+}
+
+bool folder_make_parent(const char *path, mode_t mode)
+{
+    char *parent;
+    bool ok;
+
+    if (!strchr(path, '/'))
+        return true;
+    parent = path_folder(path);
+    ok = folder_make(parent, mode);
+    free(parent);
+    return ok;
+}
+
+static FTS *tree_open(const char *path)
+{
+    return xcheck(
+        fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL));
+}
+
+bool tree_remove(const char *path)
+{
+    int cause = 0;
+    FTS *tree;
+
+    if (unlink(path) == 0 || errno == ENOENT)
+        return true;
+    tree = tree_open(path);
+    for (FTSENT *entry; (entry = fts_read(tree));) {
+        if (entry->fts_info == FTS_D)
+            chmod(entry->fts_path, 0700); /* some tools leave their folders read-only */
+        else if (remove(entry->fts_path) != 0 && !cause)
+            cause = errno;
+    }
+    fts_close(tree);
+    errno = cause;
+    return !cause;
+}
+
+int64_t tree_size(const char *path)
+{
+    FTS *tree = tree_open(path);
+    int64_t size = 0;
+
+    for (FTSENT *entry; (entry = fts_read(tree));)
+        if (entry->fts_info == FTS_F)
+            size += entry->fts_statp->st_size;
+    fts_close(tree);
+    return size;
+}

@@ -1,0 +1,59 @@
+/* Text that is safe to store and show. */
+#ifndef UTIL_TEXT_H
+#define UTIL_TEXT_H
+
+#include "util/buf.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The bytes in the UTF-8 character at text, or 0 if it is not one. size is at least 1. */
+size_t text_char_size(const char *text, size_t size);
+
+/*
+ * Appends bytes as valid UTF-8 without terminal escapes or control characters. Tabs and line ends
+ * stay, and a carriage return becomes a line end.
+ */
+void text_clean(struct buf *out, const char *bytes, size_t size);
+
+/* The length of text without a last character that was cut in two. */
+size_t text_whole_length(const char *text);
+
+/* The bytes in the first count characters of valid text. */
+size_t text_prefix(const char *text, size_t count);
+
+/* Trims text and joins its lines with blanks, in place. */
+void text_flatten(char *text);
+
+/* Appends text as one word of a shell, in quotes if it needs them. */
+void text_quote(struct buf *out, const char *text);
+
+bool text_starts(const char *text, const char *prefix);
+bool text_ends(const char *text, const char *suffix);
+
+/* Finds the name that a mistyped word most likely means: set word, offer each name, read best. */
+struct nearest {
+    const char *word;
+    const char *best; /* NULL while no name is close */
+    size_t distance;
+};
+
+void nearest_offer(struct nearest *nearest, const char *name);
+
+/* A short text returned by value: use .text within the expression, or keep the struct. */
+struct label {
+    char text[160];
+};
+
+PRINTF(1, 2) struct label label_printf(const char *format, ...);
+/* " (did you mean NAME?)", or nothing. */
+struct label label_hint(const struct nearest *nearest);
+struct label label_count(int64_t count, const char *noun);
+struct label label_duration(int64_t ms);
+struct label label_bytes(int64_t bytes);
+struct label label_signal(int number);
+/* Unix milliseconds as local time; as ISO 8601 in UTC. */
+struct label label_time(int64_t ms);
+struct label label_utc(int64_t ms);
+
+#endif
