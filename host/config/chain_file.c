@@ -1,0 +1,278 @@
+#include "config/chain_file.h"
+
+#include "config/lines.h"
+#include "util/file.h"
+#include "util/table.h"
+#include "util/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#define OPTIONS_MAX 100000
+
+const char *const sandbox_names[] = {"fork", "strict", "none", NULL};
+
+enum { POLICIES, LABEL, MAX_ATTEMPTS, BACKOFF, BACKOFF_FACTOR, JITTER, MAX_DELAY, CHAIN_KEYS };
+
+struct reading {
+    struct chain_file *file;
+    struct errors *errors;
+    struct table names;
+    int chain_line; /* of [chain] */
+    struct retry_settings retry;
+    struct strings policies, backoff;
+    int lines[CHAIN_KEYS];
+};
+
+#define AT(field) offsetof(struct reading, field)
+static const struct key chain_keys[CHAIN_KEYS + 1] = {
+    [POLICIES] = {"policies", KEY_LIST, AT(policies)},
+    [LABEL] = {"label", KEY_WORD, AT(retry.label)},
+    [MAX_ATTEMPTS] = {"max_attempts", KEY_COUNT, AT(retry.max_attempts), 1},
+    [BACKOFF] = {"backoff", KEY_LIST, AT(backoff)},
+    [BACKOFF_FACTOR] = {"backoff_factor", KEY_NUMBER, AT(retry.backoff_factor), 1},
+    [JITTER] = {"jitter", KEY_SHARE, AT(retry.jitter)},
+    [MAX_DELAY] = {"max_delay", KEY_DURATION, AT(retry.max_delay_ms)},
+};
+#undef AT
+
+#define AT(field) offsetof(struct policy_spec, field)
+static const struct key policy_keys[POLICY_KEYS + 1] = {
+    [POLICY_PLUGIN] = {"plugin", KEY_WORD, AT(plugin)},
+    [POLICY_CHAIN] = {"chain", KEY_WORD, AT(chain)},
+    [POLICY_SANDBOX] = {"sandbox", KEY_CHOICE, AT(sandbox), 0, sandbox_names},
+    [POLICY_TIMEOUT] = {"timeout", KEY_DURATION, AT(timeout_ms), 1},
+    [POLICY_SHA256] = {"sha256", KEY_WORD, AT(sha256)},
+    [POLICY_ENV] = {"env", KEY_LIST, AT(env)},
+    [POLICY_MEMORY] = {"host.memory", KEY_SIZE, AT(memory_mb), 1},
+};
+#undef AT
+
+struct retry_settings retry_settings_none(void)
+{
+    return (struct retry_settings){
+        .label = "no-retry", .max_attempts = 1, .backoff_factor = 1, .max_delay_ms = 86400000};
+}
+
+struct policy_spec policy_spec_defaults(const char *name, struct location where)
+{
+    return (struct policy_spec){
+        .name = name, .where = where, .timeout_ms = 5000, .memory_mb = 1024};
+}
+
+static struct location at_line(const struct reading *reading, int line)
+{
+    return (struct location){reading->file->path, line};
+}
+
+static void read_chain(void *data, const struct ini_section *section)
+{
+    struct reading *reading = data;
+
+    reading->chain_line = section->where.line;
+    keys_read(
+        chain_keys, section,
+        &(struct keys_target){reading, reading->lines, &reading->file->arena, reading->errors});
+}
+
+static void read_options(struct reading *reading, const struct ini_section *section,
+                         struct policy_spec *policy)
+{
+    struct keys_target target = {policy, policy->lines, &reading->file->arena, reading->errors};
+    struct table seen = {0};
+
+    array_each (entry, &section->entries) {
+        char *folded;
+        int first;
+
+        if (keys_offer(policy_keys, section, entry, &target))
+            continue;
+        folded = arena_strdup(target.arena, entry->key);
+        for (char *at = folded; *at; at++)
+            *at = (char)tolower((unsigned char)*at);
+        first = (int)table_add(&seen, folded, entry->line);
+        if (first != entry->line)
+            keys_repeated(section, entry, first, reading->errors);
+        else if (text_starts(folded, "host."))
+            errors_at(reading->errors, at_line(reading, entry->line),
+                      "unknown key \"%s\": the prefix \"host.\" is reserved, and the host knows "
+                      "only host.memory",
+                      entry->key);
+        else
+            array_push(&policy->options, *entry);
+    }
+    table_finish(&seen);
+}
+
+/* What a plugin takes makes no sense beside "chain". */
+static void check_splice(struct reading *reading, const struct policy_spec *policy)
+{
+    static const char format[] = "found \"%s\" beside \"chain\", expected it in that chain's file";
+
+    for (int key = POLICY_SANDBOX; key < POLICY_KEYS; key++)
+        if (policy->lines[key])
+            errors_at(reading->errors, at_line(reading, policy->lines[key]), format,
+                      policy_keys[key].name);
+    array_each (option, &policy->options)
+        errors_at(reading->errors, at_line(reading, option->line), format, option->key);
+}
+
+static void check_policy(struct reading *reading, struct policy_spec *policy)
+{
+    if (!policy->lines[POLICY_PLUGIN] == !policy->lines[POLICY_CHAIN]) {
+        array_each (option, &policy->options) {
+            struct nearest nearest = {option->key};
+
+            nearest_offer(&nearest, "plugin");
+            nearest_offer(&nearest, "chain");
+            if (nearest.best)
+                errors_at(reading->errors, at_line(reading, option->line), "unknown key \"%s\"%s",
+                          option->key, label_hint(&nearest).text);
+        }
+        errors_at(reading->errors, policy->where,
+                  "[policy %s] has %s, expected exactly one of them", policy->name,
+                  policy->lines[POLICY_CHAIN] ? "both \"plugin\" and \"chain\""
+                                              : "neither \"plugin\" nor \"chain\"");
+        policy->plugin = policy->chain = NULL;
+    }
+    if (policy->chain)
+        check_splice(reading, policy);
+    if (policy->options.count > OPTIONS_MAX) {
+        errors_at(reading->errors, policy->where,
+                  "[policy %s] has more options than the limit of %d", policy->name, OPTIONS_MAX);
+        policy->plugin = NULL;
+    }
+    if (policy->sha256 && (strlen(policy->sha256) != 64 ||
+                           policy->sha256[strspn(policy->sha256, "0123456789abcdefABCDEF")])) {
+        errors_at(reading->errors, at_line(reading, policy->lines[POLICY_SHA256]),
+                  "sha256: found \"%s\", expected 64 hexadecimal digits", policy->sha256);
+        policy->sha256 = NULL;
+    }
+}
+
+static void read_policy(void *data, const struct ini_section *section)
+{
+    struct reading *reading = data;
+    struct chain_file *file = reading->file;
+    struct policy_spec policy = policy_spec_defaults(section->name, section->where);
+    uint32_t first = table_add(&reading->names, policy.name, file->policies.count);
+
+    if (first != file->policies.count) {
+        errors_at(reading->errors, section->where,
+                  "found [policy %s] repeated, expected it once (it is also on line %d)",
+                  policy.name, file->policies.items[first].where.line);
+        return;
+    }
+    read_options(reading, section, &policy);
+    check_policy(reading, &policy);
+    array_push(&file->policies, policy);
+}
+
+static void list_policy(struct reading *reading, const char *name)
+{
+    struct location where = at_line(reading, reading->lines[POLICIES]);
+    struct chain_file *file = reading->file;
+    uint32_t index = table_find(&reading->names, name);
+    struct nearest nearest = {name};
+
+    if (index == NOWHERE) {
+        if (reading->errors->count < ERRORS_KEPT)
+            array_each (policy, &file->policies)
+                nearest_offer(&nearest, policy->name);
+        errors_at(reading->errors, where, "policies: found \"%s\", but there is no [policy %s]%s",
+                  name, name, label_hint(&nearest).text);
+    } else if (file->policies.items[index].listed) {
+        errors_at(reading->errors, where, "policies: found \"%s\" repeated, expected it once",
+                  name);
+    } else {
+        file->policies.items[index].listed = true;
+        array_push(&file->order, index);
+    }
+}
+
+static void read_backoff(struct reading *reading)
+{
+    static const struct key delay = {"backoff", KEY_DURATION};
+    struct location where = at_line(reading, reading->lines[BACKOFF]);
+    struct retry_settings *retry = &reading->retry;
+    int64_t ms, count = (int64_t)reading->backoff.count;
+
+    array_each (text, &reading->backoff)
+        if (key_parse(&delay, *text, where, &(struct keys_target){&ms, .errors = reading->errors}))
+            array_push(&retry->backoff_ms, ms);
+    if (count > 1 && count != retry->max_attempts - 1)
+        errors_at(reading->errors, where,
+                  "backoff: found %" PRId64 " delays, expected one, or one for each retry: %" PRId64
+                  " with max_attempts = %" PRId64,
+                  count, retry->max_attempts - 1, retry->max_attempts);
+    if (count > 1 && retry->backoff_factor != 1)
+        errors_at(reading->errors, at_line(reading, reading->lines[BACKOFF_FACTOR]),
+                  "backoff_factor: it grows a single delay, but backoff has %" PRId64, count);
+}
+
+struct chain_file *chain_file_parse(const char *path, struct buf *text, struct errors *errors)
+{
+    static const struct section_kind kinds[] = {
+        {"chain", false, read_chain}, {"policy", true, read_policy}, {NULL}};
+    struct chain_file *file = xcalloc(1, sizeof *file);
+    struct reading reading = {file, errors, .retry = retry_settings_none()};
+    char *stem = arena_strdup(&file->arena, path_base(path)), *dot = strrchr(stem, '.');
+    size_t before = errors->count;
+
+    if (dot && dot > stem)
+        *dot = '\0';
+    reading.retry.label = stem;
+    file->path = xstrdup(path);
+    file->text = *text;
+    *text = (struct buf){0};
+    sections_read(file->path, &file->text, kinds, &reading, errors);
+    array_each (name, &reading.policies)
+        list_policy(&reading, *name);
+    if (!reading.policies.count && (reading.chain_line || errors->count == before))
+        errors_at(errors,
+                  at_line(&reading, MAX(MAX(reading.lines[POLICIES], reading.chain_line), 1)),
+                  "found no policies, expected a [chain] with \"policies = NAME, ...\"");
+    read_backoff(&reading);
+    file->retry = reading.retry;
+    table_finish(&reading.names);
+    return file;
+}
+
+struct chain_file *chain_file_read(const char *path, struct location named_at,
+                                   struct errors *errors)
+{
+    struct errors unread = {0};
+    struct buf text = {0};
+    struct chain_file *file;
+    struct stat info;
+    bool ok;
+
+    if (stat(path, &info) == 0 && S_ISREG(info.st_mode) && info.st_mode & S_IWOTH)
+        ok = errors_at(errors, named_at.file ? named_at : (struct location){path, 1},
+                       "anyone may write to %s, and a chain names code to run (chmod o-w)", path);
+    else
+        ok = lines_load(path, named_at, &text, errors);
+    if (!ok)
+        buf_finish(&text);
+    file = chain_file_parse(path, &text, ok ? errors : &unread);
+    errors_finish(&unread);
+    return file;
+}
+
+void chain_file_destroy(struct chain_file *file)
+{
+    if (!file)
+        return;
+    array_each (policy, &file->policies)
+        free(policy->options.items);
+    free(file->policies.items);
+    free(file->order.items);
+    free(file->retry.backoff_ms.items);
+    buf_finish(&file->text);
+    arena_finish(&file->arena);
+    free(file->path);
+    free(file);
+}

@@ -1,0 +1,64 @@
+/* One chain file, read and checked. What it names is not looked for here. */
+#ifndef CONFIG_CHAIN_FILE_H
+#define CONFIG_CHAIN_FILE_H
+
+#include "config/keys.h"
+
+enum sandbox { SANDBOX_FORK, SANDBOX_STRICT, SANDBOX_NONE };
+
+extern const char *const sandbox_names[];
+
+enum policy_key {
+    POLICY_PLUGIN,
+    POLICY_CHAIN,
+    POLICY_SANDBOX,
+    POLICY_TIMEOUT,
+    POLICY_SHA256,
+    POLICY_ENV,
+    POLICY_MEMORY,
+    POLICY_KEYS
+};
+
+struct policy_spec {
+    const char *name;
+    struct location where;
+    const char *plugin, *chain; /* exactly one is set */
+    int sandbox;
+    int64_t timeout_ms, memory_mb;
+    const char *sha256; /* or NULL */
+    struct strings env;
+    ARRAY(struct ini_entry) options;
+    bool listed;
+    int lines[POLICY_KEYS];
+};
+
+/* The part of a chain that the retry rule reads. */
+struct retry_settings {
+    const char *label;
+    int64_t max_attempts;
+    ARRAY(int64_t) backoff_ms; /* none, one that grows by the factor, or one a retry */
+    double backoff_factor, jitter;
+    int64_t max_delay_ms;
+};
+
+struct chain_file {
+    char *path;
+    struct retry_settings retry;
+    ARRAY(struct policy_spec) policies; /* in file order */
+    index_array order;                  /* those that are listed, as they are asked */
+    struct buf text;
+    struct arena arena;
+};
+
+/* What holds where there is no chain. */
+struct retry_settings retry_settings_none(void);
+struct policy_spec policy_spec_defaults(const char *name, struct location where);
+
+/* Returns what could be read, to be checked further, even if errors were added. Never NULL. */
+struct chain_file *chain_file_read(const char *path, struct location named_at,
+                                   struct errors *errors);
+/* Takes the text. */
+struct chain_file *chain_file_parse(const char *path, struct buf *text, struct errors *errors);
+void chain_file_destroy(struct chain_file *file);
+
+#endif

@@ -1,0 +1,35 @@
+/*
+ * INI text to sections, with every value intact. inih by itself cuts long lines and names, strips
+ * "; comments" out of commands and loses indentation, so it is shown only the head of each entry,
+ * up to its separator, and the rest is taken from the text.
+ */
+#ifndef CONFIG_INI_H
+#define CONFIG_INI_H
+
+#include "model/location.h"
+#include "util/array.h"
+
+struct ini_entry {
+    const char *key;
+    const char *value; /* continuation lines follow "\n", less their common indentation */
+    int line;
+};
+
+/* [kind name] */
+struct ini_section {
+    struct location where;
+    const char *kind;
+    const char *name; /* may be empty */
+    ARRAY(struct ini_entry) entries;
+};
+
+typedef void ini_section_handler(void *data, const struct ini_section *section);
+
+/*
+ * Calls the handler for each section, and goes on after errors. The strings lie in text, which is
+ * cut up in place; the section and its array last for the call.
+ */
+void ini_scan(const char *file, struct buf *text, ini_section_handler *handler, void *data,
+              struct errors *errors);
+
+#endif

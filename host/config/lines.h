@@ -1,0 +1,32 @@
+/* A text file as people save it, a line at a time. Plans, chains and lists are all read so. */
+#ifndef CONFIG_LINES_H
+#define CONFIG_LINES_H
+
+#include "model/location.h"
+
+#define LINES_FILE_MAX (512 << 20)
+#define LINES_LINE_MAX (1 << 20)
+
+struct lines {
+    struct location where; /* of the line last taken */
+    char *next;            /* the rest of the text */
+    struct errors *errors;
+};
+
+/* Reads a file for lines_begin(). One that cannot be read is an error at named_at. */
+bool lines_load(const char *path, struct location named_at, struct buf *text,
+                struct errors *errors);
+
+/* Drops a BOM and makes every line end "\n", in place. Returns false for what is not text. */
+bool lines_begin(struct lines *lines, const char *file, struct buf *text, struct errors *errors);
+
+/* The next line, now ending in a NUL and within the text; NULL at the end. */
+char *lines_take(struct lines *lines);
+
+/* Reports a line that is too long or is not UTF-8. */
+bool lines_check(struct lines *lines, const char *line);
+
+/* Cuts the blanks off both ends, in place. */
+char *lines_trim(char *line);
+
+#endif
