@@ -1,0 +1,160 @@
+#include "failure/mask.h"
+
+#include "failure/shapes.h"
+#include "util/text.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#define MASK "***"
+/* A shorter value would hide ordinary text and protect nothing. */
+#define SECRET_MIN 4
+/* A shorter one is hidden only where it stands as a word. */
+#define DISTINCT_MIN 8
+
+static string_array known;
+
+static void remember(string_array *secrets, const char *text, size_t length)
+{
+    static const char *const switches[] = {"true", "false", "none", "null", "auto", "always"};
+
+    for (size_t i = 0; i < LENGTH(switches); i++)
+        if (strlen(switches[i]) == length && strncasecmp(text, switches[i], length) == 0)
+            return;
+    if (length >= SECRET_MIN)
+        array_push(secrets, xstrndup(text, length));
+}
+
+/* What a span is known by when it turns up alone: the password of user:password, or a token. */
+static void remember_span(string_array *secrets, const char *text, struct span span)
+{
+    const char *start = text + span.start, *end = text + span.end, *core = end;
+
+    while (core > start && core[-1] != ' ' && core[-1] != ':')
+        core--;
+    if (core > start || end - start >= DISTINCT_MIN)
+        remember(secrets, core, end - core);
+}
+
+static void learn(const char *name, size_t name_length, const char *value)
+{
+    struct buf clean = {0};
+    span_array spans = {0};
+    bool secret = shapes_secret_name(name, name_length);
+
+    if (!secret && !strstr(value, "://") && !strstr(value, ": "))
+        return;
+    text_clean(&clean, value, strlen(value));
+    shapes_find(buf_text(&clean), false, &spans);
+    array_each (span, &spans)
+        remember_span(&known, clean.data, *span);
+    /* A line at a time: a tail may hold only part of a key file. */
+    for (const char *line = secret ? buf_text(&clean) : ""; *line;) {
+        size_t length = strcspn(line, "\n");
+
+        remember(&known, line, length);
+        line += length + strspn(line + length, "\n \t");
+    }
+    free(spans.items);
+    buf_finish(&clean);
+}
+
+static void learn_environment(void)
+{
+    static bool learnt;
+
+    for (char **entry = environ; !learnt && *entry; entry++) {
+        const char *equals = strchr(*entry, '=');
+
+        if (equals)
+            learn(*entry, equals - *entry, equals + 1);
+    }
+    learnt = true;
+}
+
+void mask_learn(const char *name, const char *value)
+{
+    learn(name, strlen(name), value);
+}
+
+static void find_values(const char *text, const string_array *secrets, span_array *spans)
+{
+    array_each (secret, secrets) {
+        size_t length = strlen(*secret);
+
+        for (const char *at = text; (at = strstr(at, *secret)); at += length)
+            if (length >= DISTINCT_MIN || ((at == text || !isalnum((unsigned char)at[-1])) &&
+                                           !isalnum((unsigned char)at[length])))
+                array_push(spans, (struct span){at - text, at - text + length});
+    }
+}
+
+static int by_start(const void *a, const void *b)
+{
+    size_t left = ((const struct span *)a)->start, right = ((const struct span *)b)->start;
+
+    return (left > right) - (left < right);
+}
+
+/* Replaces the spans, and every known value, in the text that begins at out->data + start. */
+static void hide(struct buf *out, size_t start, span_array *spans, const string_array *also)
+{
+    size_t done = 0;
+    char *text;
+
+    learn_environment();
+    find_values(buf_text(out) + start, &known, spans);
+    if (also)
+        find_values(buf_text(out) + start, also, spans);
+    if (!spans->count)
+        return;
+    qsort(spans->items, spans->count, sizeof *spans->items, by_start);
+    text = xstrdup(buf_text(out) + start);
+    buf_resize(out, start);
+    array_each (span, spans) {
+        if (span->start > done || span == spans->items) {
+            buf_add(out, text + done, span->start - done);
+            buf_puts(out, MASK);
+        }
+        done = MAX(done, span->end);
+    }
+    buf_puts(out, text + done);
+    free(text);
+}
+
+void mask_add(struct buf *out, const char *bytes, size_t size, const string_array *also)
+{
+    size_t start = out->length;
+    span_array spans = {0};
+
+    if (!size)
+        return;
+    text_clean(out, bytes, size);
+    shapes_find(buf_text(out) + start, false, &spans);
+    hide(out, start, &spans, also);
+    free(spans.items);
+}
+
+char *mask_text(const char *text)
+{
+    struct buf out = {0};
+
+    mask_add(&out, text, strlen(text), NULL);
+    return buf_take(&out);
+}
+
+char *mask_command(const char *command, string_array *secrets)
+{
+    struct buf out = {0};
+    span_array spans = {0};
+
+    text_clean(&out, command, strlen(command));
+    shapes_find(buf_text(&out), true, &spans);
+    array_each (span, &spans)
+        remember_span(secrets, out.data, *span);
+    hide(&out, 0, &spans, secrets);
+    free(spans.items);
+    return buf_take(&out);
+}

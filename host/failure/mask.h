@@ -1,0 +1,23 @@
+/*
+ * Hides secrets. The process keeps one set of them: the values of variables that are named like
+ * secrets, from its environment and from what is added here. Credentials in URLs, headers and
+ * assignments are found by their shape.
+ */
+#ifndef FAILURE_MASK_H
+#define FAILURE_MASK_H
+
+#include "util/array.h"
+#include "util/buf.h"
+
+void mask_learn(const char *name, const char *value);
+
+/* Appends bytes, cleaned as by text_clean() and then masked. also may hold further secrets. */
+void mask_add(struct buf *out, const char *bytes, size_t size, const string_array *also);
+
+/* The same for a string. The caller frees it. */
+NEVER_NULL char *mask_text(const char *text);
+
+/* Also hides the values of options such as --password, and adds all that it found to secrets. */
+NEVER_NULL char *mask_command(const char *command, string_array *secrets);
+
+#endif

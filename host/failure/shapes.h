@@ -1,0 +1,21 @@
+/* Recognises credentials by where they stand. */
+#ifndef FAILURE_SHAPES_H
+#define FAILURE_SHAPES_H
+
+#include "util/array.h"
+
+#include <stdbool.h>
+
+struct span {
+    size_t start, end;
+};
+
+typedef ARRAY(struct span) span_array;
+
+/* API_TOKEN, PGPASSWORD, x-api-key; not TOKEN_FILE. */
+bool shapes_secret_name(const char *name, size_t length);
+
+/* Adds the credentials in clean text; in a command, also those given to options. */
+void shapes_find(const char *text, bool command, span_array *spans);
+
+#endif
