@@ -1,0 +1,218 @@
+#include "plugin/instance.h"
+
+#include "model/failure.h"
+#include "util/text.h"
+
+#include <dlfcn.h>
+#include <fnmatch.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The log call has no argument for it, and calls are serial. */
+static struct instance *calling;
+
+struct setup_view {
+    struct mulligan_setup abi;
+    const struct instance_setup *setup;
+};
+
+PRINTF(3, 4) static bool reject(struct instance *instance, int topic, const char *format, ...)
+{
+    struct buf message = {0};
+    va_list args;
+
+    va_start(args, format);
+    buf_vprintf(&message, format, args);
+    va_end(args);
+    instance->tell(instance->data, topic, buf_text(&message));
+    instance->rejected = true;
+    buf_finish(&message);
+    return false;
+}
+
+char *instance_path(int fd)
+{
+    char self[32] = "";
+
+    /* To gdb, /proc/self would be gdb. */
+    return xasprintf("/proc/%s/fd/%d",
+                     readlink("/proc/self", self, sizeof self - 1) > 0 ? self : "self", fd);
+}
+
+static bool copy_table(struct instance *instance, const struct mulligan_policy *theirs)
+{
+    struct mulligan_policy *table = &instance->table;
+    size_t least = offsetof(struct mulligan_policy, evaluate) + sizeof table->evaluate;
+
+    if (theirs->abi_major != MULLIGAN_ABI_MAJOR || theirs->abi_minor > MULLIGAN_ABI_MINOR)
+        return reject(
+            instance, TOPIC_FAULT, "it is built for ABI %u.%u, and this mulligan has ABI %d.%d; %s",
+            theirs->abi_major, theirs->abi_minor, MULLIGAN_ABI_MAJOR, MULLIGAN_ABI_MINOR,
+            theirs->abi_major != MULLIGAN_ABI_MAJOR
+                ? "the major must be the same, so rebuild it against this SDK"
+                : "its minor is newer, so upgrade mulligan or rebuild it against this SDK");
+    if (theirs->size < least)
+        return reject(instance, TOPIC_FAULT,
+                      "its table is too short: its size is %u bytes, expected at least %zu; define "
+                      "it with MULLIGAN_POLICY",
+                      theirs->size, least);
+    memset(table, 0, sizeof *table);
+    memcpy(table, theirs, MIN(theirs->size, sizeof *table) / sizeof(void *) * sizeof(void *));
+    if (!table->evaluate || !table->name || !*table->name)
+        return reject(instance, TOPIC_FAULT, "its table has no .%s; set it in MULLIGAN_POLICY",
+                      table->evaluate ? "name" : "evaluate");
+    table->version = table->version ? table->version : "";
+    table->summary = table->summary ? table->summary : "";
+    table->options = table->options ? table->options : "";
+    return true;
+}
+
+bool instance_load(struct instance *instance, const char *path)
+{
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    const struct mulligan_policy *table = library ? dlsym(library, "mulligan_policy") : NULL;
+
+    if (!library) {
+        const char *why = dlerror();
+
+        return reject(instance, TOPIC_FAULT, "it cannot be loaded: %s",
+                      text_starts(why, path) ? why + strlen(path) + strlen(": ") : why);
+    }
+    if (!table)
+        return reject(instance, TOPIC_FAULT,
+                      "it exports no symbol mulligan_policy; define one with MULLIGAN_POLICY");
+    return copy_table(instance, table);
+}
+
+static string_array declared_patterns(const char *options)
+{
+    string_array patterns = {0};
+
+    for (const char *at = options; *(at += strspn(at, " \t\n")); at += strcspn(at, "\n"))
+        array_push(&patterns, xstrndup(at, strcspn(at, " \t\n")));
+    return patterns;
+}
+
+static void check_key(struct instance *instance, const string_array *patterns, int index,
+                      const char *key)
+{
+    static const char *const host_keys[] = {"sandbox", "timeout", "sha256", "env"};
+    const char *dot = strrchr(key, '.');
+    struct nearest nearest = {key};
+    string_array names = {0};
+    struct buf all = {0};
+
+    array_each (pattern, patterns)
+        if (fnmatch(*pattern, key, FNM_CASEFOLD) == 0)
+            return;
+    array_each (pattern, patterns) {
+        /* For busy.exti, suggest busy.exit and not "*.exit". */
+        array_push(&names, dot && text_starts(*pattern, "*.")
+                               ? xasprintf("%.*s%s", (int)(dot - key), key, *pattern + 1)
+                               : xstrdup(*pattern));
+        nearest_offer(&nearest, array_last(&names));
+        buf_printf(&all, "%s%s", all.length ? ", " : ", expected one of ", *pattern);
+    }
+    for (size_t i = 0; i < LENGTH(host_keys); i++)
+        nearest_offer(&nearest, host_keys[i]);
+    reject(instance, index, "unknown option \"%s\" for the plugin %s%s", key, instance->table.name,
+           nearest.best ? label_hint(&nearest).text
+           : all.length ? all.data
+                        : ", which takes none");
+    string_array_finish(&names);
+    buf_finish(&all);
+}
+
+static const struct option_text *option_at(const struct mulligan_setup *abi, uint32_t index)
+{
+    static const struct option_text none;
+
+    return index < abi->option_count
+               ? &((const struct setup_view *)abi)->setup->options.items[index]
+               : &none;
+}
+
+static const char *setup_key(const struct mulligan_setup *abi, uint32_t index)
+{
+    return option_at(abi, index)->key;
+}
+
+static const char *setup_value(const struct mulligan_setup *abi, uint32_t index)
+{
+    return option_at(abi, index)->value;
+}
+
+static int setup_reject(const struct mulligan_setup *abi, int32_t index, const char *message)
+{
+    reject(calling, option_at(abi, index)->key ? index : TOPIC_SECTION, "%s",
+           message ? message : "rejected");
+    return -1;
+}
+
+static void setup_log(const char *message)
+{
+    if (calling && message)
+        calling->tell(calling->data, TOPIC_LOG, message);
+}
+
+bool instance_open(struct instance *instance, const struct instance_setup *setup)
+{
+    struct setup_view view = {{sizeof view.abi, setup->options.count, setup->name, setup->directory,
+                               setup_key, setup_value, setup_reject, setup_log},
+                              setup};
+    string_array patterns = declared_patterns(instance->table.options);
+    int status = 0;
+
+    instance_close(instance);
+    instance->rejected = false;
+    instance->state = NULL;
+    array_each (option, &setup->options)
+        check_key(instance, &patterns, (int)(option - setup->options.items), option->key);
+    string_array_finish(&patterns);
+    if (instance->rejected)
+        return false;
+    calling = instance;
+    if (instance->table.open)
+        status = instance->table.open(&view.abi, &instance->state);
+    calling = NULL;
+    instance->open = status == 0;
+    if (status != 0 && !instance->rejected)
+        reject(instance, TOPIC_FAULT, "its open() failed (%d) without saying why", status);
+    return !instance->rejected;
+}
+
+void instance_close(struct instance *instance)
+{
+    calling = instance;
+    if (instance->open && instance->table.close)
+        instance->table.close(instance->state);
+    calling = NULL;
+    instance->open = false;
+}
+
+enum outcome instance_evaluate(struct instance *instance, const struct mulligan_failure *failure,
+                               struct mulligan_decision *decision)
+{
+    const char *invalid = NULL;
+    int status;
+
+    decision_init(decision);
+    calling = instance;
+    status = instance->table.evaluate(instance->state, failure, decision);
+    calling = NULL;
+    if (!memchr(decision->reason, '\0', sizeof decision->reason))
+        invalid = "its reason does not end in a NUL";
+    else if (status != 0 && !*decision->reason)
+        snprintf(decision->reason, sizeof decision->reason, "evaluate returned %d", status);
+    else if (status == 0 &&
+             (decision->action < MULLIGAN_DEFAULT || decision->action > MULLIGAN_FAIL))
+        invalid = "its action is none of MULLIGAN_DEFAULT, MULLIGAN_RETRY and MULLIGAN_FAIL";
+    else if (status == 0 && MIN(decision->delay_ms,
+                                MIN(decision->memory_mb, decision->timeout_ms)) < MULLIGAN_UNSET)
+        invalid = "its delay_ms, memory_mb or timeout_ms is below -1";
+    if (invalid) {
+        snprintf(decision->reason, sizeof decision->reason, "%s", invalid);
+        return OUTCOME_INVALID;
+    }
+    return status != 0 ? OUTCOME_ERROR : (enum outcome)decision->action;
+}

@@ -1,0 +1,41 @@
+/* A plugin in this process: a worker's, or the host's under sandbox = none. */
+#ifndef PLUGIN_INSTANCE_H
+#define PLUGIN_INSTANCE_H
+
+#include "model/verdict.h"
+
+/* What a plugin has to say, apart from its decisions. Any other topic is an option's index. */
+enum { TOPIC_LOG = -3, TOPIC_FAULT = -2, TOPIC_SECTION = MULLIGAN_UNSET };
+
+struct option_text {
+    const char *key, *value;
+};
+
+struct instance_setup {
+    const char *name, *directory;
+    ARRAY(struct option_text) options;
+};
+
+struct instance {
+    /* Set by the owner. Every failure below is explained through it first. */
+    void (*tell)(void *data, int topic, const char *message);
+    void *data;
+
+    struct mulligan_policy table; /* its strings are never NULL */
+    void *state;
+    bool open, rejected;
+};
+
+/* Runs the plugin's constructors, and checks and copies its table. It is never unloaded. */
+bool instance_load(struct instance *instance, const char *path);
+bool instance_open(struct instance *instance, const struct instance_setup *setup);
+void instance_close(struct instance *instance);
+
+/* Afterwards the reason ends in a NUL, and an outcome that is an action is the decision's. */
+enum outcome instance_evaluate(struct instance *instance, const struct mulligan_failure *failure,
+                               struct mulligan_decision *decision);
+
+/* A path by which this process, and a debugger, can open one of our descriptors. Caller frees. */
+char *instance_path(int fd);
+
+#endif

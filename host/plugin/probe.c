@@ -1,0 +1,91 @@
+#include "plugin/probe.h"
+
+#include "util/file.h"
+#include "util/text.h"
+
+#include <link.h>
+#include <string.h>
+#include <unistd.h>
+
+void probe_init(struct probe *probe, const char *name, const struct strings *settings,
+                enum sandbox sandbox)
+{
+    *probe = (struct probe){policy_spec_defaults(path_base(name), (struct location){0})};
+    probe->spec.plugin = name;
+    probe->spec.sandbox = (int)sandbox;
+    array_each (setting, settings) {
+        size_t length = strcspn(*setting, "=");
+
+        array_push(&probe->keys, xstrndup(*setting, length));
+        array_push(&probe->spec.options,
+                   (struct ini_entry){array_last(&probe->keys),
+                                      *setting + length + ((*setting)[length] == '=')});
+    }
+    if (loop_init(&probe->errors))
+        probe->policy = policy_create(probe->spec.name, &probe->spec, &probe->errors);
+}
+
+bool probe_open(struct probe *probe)
+{
+    if (!probe->policy)
+        return false;
+    errors_finish(&probe->errors);
+    policy_open(probe->policy, &probe->errors);
+    policy_wait(probe->policy);
+    return !probe->errors.count && !loop_signal();
+}
+
+void probe_finish(struct probe *probe)
+{
+    policy_destroy(probe->policy);
+    free(probe->spec.options.items);
+    string_array_finish(&probe->keys);
+    errors_finish(&probe->errors);
+}
+
+const char *probe_error(const struct probe *probe)
+{
+    const char *text = buf_text(&probe->errors.text);
+    char *preamble =
+        xasprintf("mulligan: the plugin %s: ", probe->policy ? probe->policy->image->path : "");
+
+    text += text_starts(text, preamble)       ? strlen(preamble)
+            : text_starts(text, "mulligan: ") ? strlen("mulligan: ")
+                                              : 0;
+    free(preamble);
+    return text;
+}
+
+static bool read_at(int fd, void *to, size_t size, size_t offset)
+{
+    return pread(fd, to, size, (off_t)offset) == (ssize_t)size;
+}
+
+string_array probe_other_exports(const struct probe *probe)
+{
+    int fd = probe->policy->image->fd;
+    string_array names = {0};
+    ElfW(Shdr) symbols = {0}, strings;
+    ElfW(Ehdr) header;
+    ElfW(Sym) symbol;
+
+    if (!read_at(fd, &header, sizeof header, 0))
+        return names;
+    for (size_t i = 0; i < header.e_shnum && symbols.sh_type != SHT_DYNSYM; i++)
+        read_at(fd, &symbols, sizeof symbols, header.e_shoff + i * sizeof symbols);
+    if (symbols.sh_type != SHT_DYNSYM ||
+        !read_at(fd, &strings, sizeof strings, header.e_shoff + symbols.sh_link * sizeof strings))
+        return names;
+    for (size_t at = 0;
+         at < symbols.sh_size && read_at(fd, &symbol, sizeof symbol, symbols.sh_offset + at);
+         at += sizeof symbol) {
+        char name[64] = "";
+
+        /* Names that begin with "_" are the toolchain's. */
+        if (symbol.st_shndx != SHN_UNDEF && ELF64_ST_BIND(symbol.st_info) == STB_GLOBAL &&
+            pread(fd, name, sizeof name - 1, (off_t)(strings.sh_offset + symbol.st_name)) > 0 &&
+            *name != '_' && strcmp(name, "mulligan_policy") != 0)
+            array_push(&names, xstrdup(name));
+    }
+    return names;
+}

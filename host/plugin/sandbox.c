@@ -1,0 +1,156 @@
+#include "plugin/sandbox.h"
+
+#include "build.h"
+
+#if HAVE_STRICT
+
+#include "util/alloc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/landlock.h>
+#include <seccomp.h>
+#include <stdbool.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Rights are numbered bits: Landlock's first version has 13, and the next two add one each. */
+static uint64_t all_file_rights(long version)
+{
+    return (1ULL << (12 + MIN(version, 3))) - 1;
+}
+
+static bool confine_files(void)
+{
+    static const char *const readable[] = {
+        "/lib",           "/lib64",           "/usr/lib",        "/usr/lib64",
+        "/usr/local/lib", "/usr/local/lib64", "/etc/ld.so.cache"};
+    long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    struct landlock_ruleset_attr handled = {0};
+    bool ok = true;
+    int rules;
+
+    if (version < 1)
+        return false;
+    handled.handled_access_fs = all_file_rights(version);
+    rules = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
+    if (rules < 0)
+        return false;
+    for (size_t i = 0; ok && i < LENGTH(readable); i++) {
+        struct landlock_path_beneath_attr rule = {LANDLOCK_ACCESS_FS_READ_FILE,
+                                                  open(readable[i], O_PATH | O_CLOEXEC)};
+
+        if (rule.parent_fd >= 0) {
+            ok = syscall(SYS_landlock_add_rule, rules, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
+            close(rule.parent_fd);
+        }
+    }
+    ok = ok && syscall(SYS_landlock_restrict_self, rules, 0) == 0;
+    close(rules);
+    return ok;
+}
+
+/* What computing and talking to the host need. */
+static const int harmless[] = {
+    SCMP_SYS(read),
+    SCMP_SYS(readv),
+    SCMP_SYS(pread64),
+    SCMP_SYS(write),
+    SCMP_SYS(writev),
+    SCMP_SYS(lseek),
+    SCMP_SYS(close),
+    SCMP_SYS(fstat),
+    SCMP_SYS(poll),
+    SCMP_SYS(ppoll),
+    SCMP_SYS(brk),
+    SCMP_SYS(mmap),
+    SCMP_SYS(munmap),
+    SCMP_SYS(mremap),
+    SCMP_SYS(mprotect),
+    SCMP_SYS(madvise),
+    SCMP_SYS(futex),
+    SCMP_SYS(sched_yield),
+    SCMP_SYS(getrandom),
+    SCMP_SYS(clock_gettime),
+    SCMP_SYS(clock_getres),
+    SCMP_SYS(gettimeofday),
+    SCMP_SYS(nanosleep),
+    SCMP_SYS(clock_nanosleep),
+    SCMP_SYS(pause),
+    SCMP_SYS(getpid),
+    SCMP_SYS(getppid),
+    SCMP_SYS(gettid),
+    SCMP_SYS(getuid),
+    SCMP_SYS(geteuid),
+    SCMP_SYS(getgid),
+    SCMP_SYS(getegid),
+    SCMP_SYS(rt_sigaction),
+    SCMP_SYS(rt_sigreturn),
+    SCMP_SYS(rt_sigprocmask),
+    SCMP_SYS(sigaltstack),
+    SCMP_SYS(exit),
+    SCMP_SYS(exit_group),
+    SCMP_SYS(restart_syscall),
+};
+
+/* What only loading needs. */
+static const int loading[] = {SCMP_SYS(newfstatat), SCMP_SYS(seccomp)};
+
+static bool add_rules(scmp_filter_ctx filter, uint32_t action, const int *calls, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (seccomp_rule_add(filter, action, calls[i], 0) != 0)
+            return false;
+    return true;
+}
+
+static const char *install(scmp_filter_ctx filter, bool complete)
+{
+    /* no_new_privs is set already, and the second filter could not call prctl(). */
+    complete = complete && seccomp_attr_set(filter, SCMP_FLTATR_CTL_NNP, 0) == 0 &&
+               seccomp_load(filter) == 0;
+    seccomp_release(filter);
+    return complete ? NULL
+                    : "this kernel cannot enforce sandbox = strict: it refuses seccomp filters";
+}
+
+const char *sandbox_enter(void)
+{
+    struct scmp_arg_cmp self = SCMP_A0(SCMP_CMP_EQ, getpid());
+    struct scmp_arg_cmp reading =
+        SCMP_A2(SCMP_CMP_MASKED_EQ, O_ACCMODE | O_CREAT | O_TRUNC | O_PATH, O_RDONLY);
+    scmp_filter_ctx filter;
+
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || !confine_files())
+        return "this kernel cannot enforce sandbox = strict: it lacks Landlock (Linux 5.13)";
+    filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+    return install(
+        filter, filter && add_rules(filter, SCMP_ACT_ALLOW, harmless, LENGTH(harmless)) &&
+                    add_rules(filter, SCMP_ACT_ALLOW, loading, LENGTH(loading)) &&
+                    seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(openat), 1, reading) == 0 &&
+                    seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(tgkill), 1, self) == 0);
+}
+
+const char *sandbox_tighten(void)
+{
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+
+    return install(filter,
+                   filter && add_rules(filter, SCMP_ACT_ERRNO(EPERM), loading, LENGTH(loading)) &&
+                       seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(openat), 0) == 0);
+}
+
+#else
+
+const char *sandbox_enter(void)
+{
+    return "this mulligan was built without sandbox = strict, which needs libseccomp";
+}
+
+const char *sandbox_tighten(void)
+{
+    return sandbox_enter();
+}
+
+#endif

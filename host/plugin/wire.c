@@ -1,0 +1,185 @@
+#include "plugin/wire.h"
+
+#include <string.h>
+
+/* One walk over a message's fields serves both directions: out is NULL when decoding. */
+struct codec {
+    struct buf *out;
+    const char *at, *end;
+    bool bad;
+};
+
+static void code_number(struct codec *codec, int64_t *number)
+{
+    if (codec->out) {
+        buf_add(codec->out, number, sizeof *number);
+    } else if (codec->end - codec->at < (ptrdiff_t)sizeof *number) {
+        codec->bad = true;
+    } else {
+        memcpy(number, codec->at, sizeof *number);
+        codec->at += sizeof *number;
+    }
+}
+
+static void code_int(struct codec *codec, int *number)
+{
+    int64_t wide = *number;
+
+    code_number(codec, &wide);
+    *number = (int)wide;
+    codec->bad |= *number != wide;
+}
+
+static void code_text(struct codec *codec, const char **text)
+{
+    const char *nul;
+
+    if (codec->out) {
+        buf_add(codec->out, *text, strlen(*text) + 1);
+        return;
+    }
+    nul = memchr(codec->at, '\0', codec->end - codec->at);
+    codec->bad |= !nul;
+    *text = nul ? codec->at : "";
+    codec->at = nul ? nul + 1 : codec->end;
+}
+
+static void code_setup(struct codec *codec, struct instance_setup *setup)
+{
+    int64_t count = (int64_t)setup->options.count;
+
+    code_text(codec, &setup->name);
+    code_text(codec, &setup->directory);
+    code_number(codec, &count);
+    for (int64_t i = 0; i < count && !codec->bad; i++) {
+        if (!codec->out)
+            array_push(&setup->options, (struct option_text){0});
+        code_text(codec, &setup->options.items[i].key);
+        code_text(codec, &setup->options.items[i].value);
+    }
+}
+
+static void code_attempt(struct codec *codec, struct mulligan_attempt *attempt)
+{
+    code_int(codec, &attempt->kind);
+    code_text(codec, &attempt->module);
+    code_text(codec, &attempt->error_type);
+    code_text(codec, &attempt->error_message);
+    code_int(codec, &attempt->attempt);
+    code_int(codec, &attempt->exit_code);
+    code_int(codec, &attempt->signal);
+    code_int(codec, &attempt->action);
+    code_number(codec, &attempt->duration_ms);
+    code_int(codec, &attempt->retried);
+}
+
+static void code_failure(struct codec *codec, struct mulligan_failure *failure)
+{
+    failure->size = sizeof *failure;
+    code_int(codec, &failure->kind);
+    code_text(codec, &failure->module);
+    code_text(codec, &failure->command);
+    code_int(codec, &failure->exit_code);
+    code_int(codec, &failure->signal);
+    code_text(codec, &failure->error_type);
+    code_text(codec, &failure->error_message);
+    code_text(codec, &failure->stderr_tail);
+    code_text(codec, &failure->stdout_tail);
+    code_int(codec, &failure->attempt);
+    code_int(codec, &failure->max_attempts);
+    code_number(codec, &failure->duration_ms);
+    code_number(codec, &failure->peak_memory_mb);
+    code_number(codec, &failure->memory_mb);
+    code_number(codec, &failure->timeout_ms);
+    code_number(codec, (int64_t *)&failure->seed);
+    code_number(codec, &failure->ended_ms);
+}
+
+static void code_fields(struct codec *codec, struct message *message)
+{
+    switch (message->type) {
+    case WIRE_OPEN:
+        code_setup(codec, &message->setup);
+        break;
+    case WIRE_ATTEMPT:
+        code_attempt(codec, &message->attempt);
+        break;
+    case WIRE_ASK:
+        code_failure(codec, &message->failure);
+        break;
+    case WIRE_LOADED:
+        code_int(codec, &message->info.abi_major);
+        code_int(codec, &message->info.abi_minor);
+        code_text(codec, &message->info.name);
+        code_text(codec, &message->info.version);
+        code_text(codec, &message->info.summary);
+        code_text(codec, &message->info.options);
+        break;
+    case WIRE_TOLD:
+        code_int(codec, &message->told.topic);
+        code_text(codec, &message->told.text);
+        break;
+    case WIRE_OPENED:
+        code_int(codec, &message->opened);
+        break;
+    case WIRE_ANSWER:
+        code_int(codec, &message->answer.outcome);
+        code_number(codec, &message->answer.delay_ms);
+        code_number(codec, &message->answer.memory_mb);
+        code_number(codec, &message->answer.timeout_ms);
+        code_text(codec, &message->answer.reason);
+        break;
+    }
+}
+
+void wire_encode(struct buf *out, const struct message *message)
+{
+    struct codec codec = {.out = out};
+    struct message copy = *message;
+    int64_t type = message->type;
+    size_t start = out->length;
+    uint32_t length = 0;
+
+    buf_add(out, &length, sizeof length);
+    code_number(&codec, &type);
+    code_fields(&codec, &copy);
+    length = out->length - start - sizeof length;
+    memcpy(out->data + start, &length, sizeof length);
+}
+
+/* A plugin shares the worker's memory, so even what the worker checked is checked again. */
+static bool is_in_range(const struct message *message)
+{
+    if (message->type != WIRE_ANSWER)
+        return true;
+    if (message->answer.outcome < 0 || message->answer.outcome > OUTCOME_INVALID ||
+        strlen(message->answer.reason) >= sizeof((struct mulligan_decision){0}).reason)
+        return false;
+    return message->answer.outcome > OUTCOME_FAIL || (message->answer.delay_ms >= MULLIGAN_UNSET &&
+                                                      message->answer.memory_mb >= MULLIGAN_UNSET &&
+                                                      message->answer.timeout_ms >= MULLIGAN_UNSET);
+}
+
+int64_t wire_decode(const char *bytes, size_t size, bool reply, struct message *message)
+{
+    struct codec codec = {0};
+    uint32_t length;
+    int64_t type = 0;
+
+    if (size < sizeof length)
+        return 0;
+    memcpy(&length, bytes, sizeof length);
+    if (reply && length > WIRE_REPLY_MAX)
+        return -1;
+    if (size - sizeof length < length)
+        return 0;
+    codec.at = bytes + sizeof length;
+    codec.end = codec.at + length;
+    code_number(&codec, &type);
+    if (type < WIRE_OPEN || type > WIRE_ANSWER || reply != (type >= WIRE_LOADED))
+        return -1;
+    memset(message, 0, sizeof *message);
+    message->type = (enum wire_type)type;
+    code_fields(&codec, message);
+    return codec.bad || codec.at != codec.end || !is_in_range(message) ? -1 : codec.end - bytes;
+}

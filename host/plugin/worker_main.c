@@ -1,0 +1,165 @@
+/* mulligan-worker SANDBOX MEMORY_MB HOST_PID: holds one plugin and answers the host's questions. */
+#include "model/history.h"
+#include "plugin/sandbox.h"
+#include "plugin/wire.h"
+#include "util/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define READ_SIZE 65536
+#define TOLD_MAX 4096
+
+static struct instance instance;
+static struct history history;
+static struct buf replies;
+static bool strict, loaded;
+static int image;
+
+static void flush(void)
+{
+    if (!file_write_all(WIRE_FD, replies.data, replies.length))
+        _exit(1);
+    buf_resize(&replies, 0);
+}
+
+/* At once, so that it reaches the host even if the plugin crashes next. */
+static void tell(void *unused, int topic, const char *text)
+{
+    char *part = xstrndup(text, TOLD_MAX);
+
+    (void)unused;
+    wire_encode(&replies, &(struct message){WIRE_TOLD, .told = {topic, part}});
+    free(part);
+    flush();
+}
+
+static bool confined(const char *refusal)
+{
+    if (refusal)
+        tell(NULL, TOPIC_FAULT, refusal);
+    return !refusal;
+}
+
+static bool load(const char *directory)
+{
+    const struct mulligan_policy *table = &instance.table;
+    char *path = instance_path(image);
+    bool ok;
+
+    if (chdir(directory) != 0)
+        tell(NULL, TOPIC_LOG, "the chain file's folder is gone");
+    ok = (!strict || confined(sandbox_enter())) && instance_load(&instance, path) &&
+         (!strict || confined(sandbox_tighten()));
+    free(path);
+    if (ok)
+        wire_encode(&replies,
+                    &(struct message){WIRE_LOADED,
+                                      .info = {table->abi_major, table->abi_minor, table->name,
+                                               table->version, table->summary, table->options}});
+    return ok;
+}
+
+static void open_plugin(struct instance_setup *setup)
+{
+    bool opened;
+
+    loaded = loaded || load(setup->directory);
+    opened = loaded && instance_open(&instance, setup);
+    history_finish(&history);
+    free(setup->options.items);
+    wire_encode(&replies, &(struct message){WIRE_OPENED, .opened = opened});
+    flush();
+    if (!opened)
+        _exit(0);
+}
+
+static void answer(struct mulligan_failure *failure)
+{
+    struct history_view view = history_view(&history, history.attempts.count, failure->module);
+    struct mulligan_decision decision;
+    enum outcome outcome;
+
+    failure->history = &view.abi;
+    outcome = instance_evaluate(&instance, failure, &decision);
+    wire_encode(
+        &replies,
+        &(struct message){WIRE_ANSWER, .answer = {outcome, decision.delay_ms, decision.memory_mb,
+                                                  decision.timeout_ms, decision.reason}});
+    flush();
+}
+
+static void serve(void)
+{
+    struct buf in = {0};
+
+    for (;;) {
+        ssize_t got = read(WIRE_FD, buf_reserve(&in, READ_SIZE), READ_SIZE);
+        struct message message;
+        size_t done = 0;
+
+        if (got < 0 && errno == EINTR)
+            continue;
+        if (got <= 0)
+            break;
+        buf_resize(&in, in.length + got);
+        while ((got = wire_decode(in.data + done, in.length - done, false, &message)) > 0) {
+            done += got;
+            if (message.type == WIRE_OPEN)
+                open_plugin(&message.setup);
+            else if (message.type == WIRE_ATTEMPT)
+                history_add(&history, &message.attempt);
+            else
+                answer(&message.failure);
+        }
+        buf_drop_front(&in, done);
+    }
+    buf_finish(&in);
+}
+
+#ifdef SANITIZED
+/* ASan maps terabytes, so it keeps the limit itself. A fault must stay a signal. */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "max_allocation_size_mb=256:allocator_may_return_null=1:handle_segv=0:abort_on_error=1:"
+           "detect_leaks=0";
+}
+#define LIMITS_MEMORY false
+#else
+#define LIMITS_MEMORY true
+#endif
+
+int main(int argc, char **argv)
+{
+    rlim_t memory = argc == 4 ? (rlim_t)strtoull(argv[2], NULL, 10) << 20 : 0;
+
+    struct rlimit limit;
+
+    if (!memory) {
+        fputs("mulligan-worker is started by mulligan\n", stderr);
+        return 2;
+    }
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != strtol(argv[3], NULL, 10))
+        return 1;
+    if (LIMITS_MEMORY && getrlimit(RLIMIT_DATA, &limit) == 0)
+        setrlimit(RLIMIT_DATA, &(struct rlimit){MIN(memory, limit.rlim_cur), limit.rlim_max});
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    strict = strcmp(argv[1], "strict") == 0;
+    image = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, WIRE_FD + 1);
+    fcntl(WIRE_FD, F_SETFD, FD_CLOEXEC);
+    close(STDIN_FILENO);
+    if (image < 0 || open("/dev/null", O_RDONLY) != STDIN_FILENO)
+        return 1;
+
+    instance.tell = tell;
+    serve();
+    instance_close(&instance);
+    fflush(NULL);
+    _exit(0);
+}
