@@ -1,0 +1,445 @@
+#include "run/internal.h"
+
+#include "failure/mask.h"
+#include "failure/record.h"
+#include "ledger/attempts.h"
+#include "model/failure.h"
+#include "outputs/aside.h"
+#include "proc/brood.h"
+#include "proc/task.h"
+#include "runner/slurm.h"
+#include "schedule/retry.h"
+#include "util/file.h"
+#include "util/hash.h"
+
+#include <inttypes.h>
+
+/*
+ * REVIEWING -> [DISMISSING] -> RECORDED -> RUNNING -> CLOSING
+ *
+ * A module that is reused or held ends after its review. A job of an earlier run that cannot be
+ * adopted is dismissed first. Nothing is moved or started until the record has been committed.
+ */
+enum phase { REVIEWING, DISMISSING, RECORDED, RUNNING, CLOSING };
+
+struct attempt {
+    TAILQ_ENTRY(attempt) link;
+    struct run *run;
+    struct step step;
+    const struct module *module;
+    enum phase phase;
+    struct review review; /* unused under exec */
+    char *why;
+    struct attempt_record record;
+    struct runner *runner;
+    struct job job;
+    struct task task;
+    struct errors aside_errors;
+    int moved;
+};
+
+static bool is_exec(const struct attempt *attempt)
+{
+    return attempt->run->options->attached != NULL;
+}
+
+static void conclude(struct attempt *attempt, enum result result)
+{
+    struct run *run = attempt->run;
+
+    TAILQ_REMOVE(&run->attempts, attempt, link);
+    schedule_ended(run->schedule, attempt->step.module, result);
+    review_finish(&attempt->review);
+    ending_finish(&attempt->job.ending);
+    errors_finish(&attempt->aside_errors);
+    free(attempt->job.log);
+    free(attempt->why);
+    free(attempt);
+}
+
+static void survey_on_thread(void *data)
+{
+    review_survey(&((struct attempt *)data)->review);
+}
+
+static void survey_then(struct attempt *attempt, callback *next)
+{
+    if (is_exec(attempt) || review_survey_quickly(&attempt->review))
+        next(attempt);
+    else
+        task_start(&attempt->task, survey_on_thread, next, attempt);
+}
+
+static struct attempt_record blank_record(const struct run *run, const struct step *step)
+{
+    const struct module *module = &run->plan->modules.items[step->module];
+    const struct chain *chain = project_chain(run->project, module->spec);
+    struct attempt_record record = {.run = run->record.id,
+                                    .position = step->module,
+                                    .round = step->round,
+                                    .own_chain = module->spec->chain ? chain->retry.label : NULL,
+                                    .own_retries = module->spec->retries,
+                                    .own_max_attempts = module->spec->max_attempts,
+                                    .started_ms = clock_wall_ms(),
+                                    .facts = failure_blank()};
+
+    record.facts.module = module->name;
+    record.facts.command = module->spec->run;
+    record.facts.attempt = step->attempt;
+    record.facts.max_attempts = retry_limit(module->spec, &chain->retry);
+    return record;
+}
+
+void attempt_skip(struct run *run, const struct step *step, enum status status, const char *why)
+{
+    struct attempt_record record = blank_record(run, step);
+
+    record.facts.attempt = 0;
+    record.status = status;
+    record.why = why;
+    ledger_begin_attempt(run->ledger, &record);
+}
+
+static void record_ending(struct attempt *attempt, enum status status)
+{
+    struct run *run = attempt->run;
+    const struct ending *ending = &attempt->job.ending;
+    struct attempt_record *record = &attempt->record;
+
+    record->status = status;
+    ledger_end_attempt(run->ledger, record, run->endings++);
+    progress_ended(&run->progress, record);
+    run->result.kind = ending->kind;
+    run->result.exit_code = ending->exit_code;
+    run->result.exit_signal = ending->signal;
+    run->result.cut_short = ending->cancelled || (ending->kind != MULLIGAN_KIND_NONE &&
+                                                  ending->kind != MULLIGAN_KIND_EXIT);
+}
+
+static void close_failure(void *data)
+{
+    struct attempt *attempt = data;
+    struct run *run = attempt->run;
+    struct mulligan_failure *failure = NULL;
+
+    run->result.set_aside |= attempt->moved > 0;
+    if (attempt->aside_errors.count)
+        progress_notice(buf_text(&attempt->aside_errors.text));
+    review_fail(&attempt->review);
+    /* Ctrl-C has reached exec's command by itself. Whatever it made of that is no failure. */
+    if (attempt->job.ending.cancelled || run->result.typed) {
+        record_ending(attempt, STATUS_CANCELLED);
+        conclude(attempt, RESULT_CANCELLED);
+        return;
+    }
+    failure = failure_create(&attempt->record.facts, &attempt->job.ending);
+    attempt->record.facts = *failure;
+    record_ending(attempt, STATUS_FAILED);
+    /* A round's failures wait in the ledger, so that many of them cost no memory. */
+    if (run->plan->file.retry_scope == SCOPE_MODULE)
+        run->modules[attempt->step.module].failure = failure;
+    else
+        free(failure);
+    conclude(attempt, RESULT_FAILED);
+}
+
+static void move_leavings(void *data)
+{
+    struct attempt *attempt = data;
+
+    attempt->moved = aside_move(attempt->run->project->state.path, ASIDE_FAILED,
+                                &attempt->module->outputs, &attempt->aside_errors);
+}
+
+static void fail(struct attempt *attempt)
+{
+    if (aside_replaces(attempt->run->project->state.path, &attempt->module->outputs)) {
+        task_start(&attempt->task, move_leavings, close_failure, attempt);
+    } else {
+        move_leavings(attempt);
+        close_failure(attempt);
+    }
+}
+
+static void close_success(void *data)
+{
+    struct attempt *attempt = data;
+    struct run *run = attempt->run;
+    const char *problem = attempt->review.outputs.problem;
+
+    if (problem) {
+        attempt->job.ending.cancelled = attempt->review.aborted;
+        ending_fail(&attempt->job.ending, MULLIGAN_KIND_VALIDATION, "cannot record the output %s",
+                    problem);
+        fail(attempt);
+        return;
+    }
+    if (!is_exec(attempt))
+        review_succeed(&attempt->review, attempt->job.tag);
+    run->modules[attempt->step.module].duration_ms = attempt->job.ending.duration_ms;
+    record_ending(attempt, STATUS_SUCCESS);
+    conclude(attempt, RESULT_SUCCESS);
+}
+
+static void take_ending(struct attempt *attempt)
+{
+    const struct ending *ending = &attempt->job.ending;
+    struct mulligan_failure *facts = &attempt->record.facts;
+
+    attempt->phase = CLOSING;
+    facts->ended_ms = clock_wall_ms();
+    facts->duration_ms = ending->duration_ms;
+    facts->peak_memory_mb = ending->peak_memory_mb;
+    facts->exit_code = ending->exit_code;
+    facts->signal = ending->signal;
+}
+
+static void job_over(void *data)
+{
+    struct attempt *attempt = data;
+
+    take_ending(attempt);
+    if (attempt->job.ending.kind == MULLIGAN_KIND_NONE && !attempt->job.ending.cancelled)
+        survey_then(attempt, close_success);
+    else
+        fail(attempt);
+}
+
+static void job_placed(void *data)
+{
+    struct attempt *attempt = data;
+
+    attempt->record.job = attempt->job.id;
+    attempt->record.node = attempt->job.node;
+    if (attempt->phase == RUNNING)
+        ledger_place_attempt(attempt->run->ledger, &attempt->record);
+}
+
+/* Clears the way for the outputs. What stops that is this attempt's failure, not the host's. */
+static bool prepare_outputs(struct attempt *attempt)
+{
+    struct run *run = attempt->run;
+    struct ending *ending = &attempt->job.ending;
+    const char *problem = review_input_problem(&attempt->review);
+    struct errors errors = {0};
+    int moved = problem ? 0
+                        : aside_move(run->project->state.path, run->record.id,
+                                     &attempt->module->outputs, &errors);
+
+    run->result.set_aside |= moved > 0;
+    if (problem)
+        ending_fail(ending, MULLIGAN_KIND_SPAWN, "cannot read the input %s", problem);
+    else if (moved < 0)
+        ending_fail(ending, MULLIGAN_KIND_SPAWN, "%s", buf_text(&errors.text));
+    errors_finish(&errors);
+    array_each (output, &attempt->module->outputs)
+        if (ending->kind == MULLIGAN_KIND_NONE && !folder_make_parent(*output, 0777))
+            ending_fail(ending, MULLIGAN_KIND_SPAWN, "cannot make the folder of the output %s: %m",
+                        *output);
+    return ending->kind == MULLIGAN_KIND_NONE;
+}
+
+static bool make_log_folder(struct attempt *attempt)
+{
+    struct run *run = attempt->run;
+
+    if (run->has_log_folder || is_exec(attempt) || attempt->job.adopted)
+        return true;
+    run->has_log_folder = folder_make_parent(attempt->job.log, 0700);
+    return run->has_log_folder ||
+           errors_add(run->errors, "mulligan: cannot create the log %s.out: %m", attempt->job.log);
+}
+
+static void launch(struct attempt *attempt)
+{
+    struct run *run = attempt->run;
+    struct job *job = &attempt->job;
+
+    if (run->halted && !job->adopted) {
+        job->ending.cancelled = true;
+    } else if (job->adopted || prepare_outputs(attempt)) {
+        attempt->phase = RUNNING;
+        progress_started(&run->progress, &attempt->record);
+        if (make_log_folder(attempt) && attempt->runner->start(attempt->runner, job, run->errors)) {
+            if (run->result.signal)
+                attempt->runner->stop(attempt->runner, job, SIGTERM);
+            return;
+        }
+        run_halt(run);
+        job->ending.cancelled = true;
+    }
+    /* Nothing ran, so whatever lies at the output paths is not this attempt's to discard. */
+    take_ending(attempt);
+    close_failure(attempt);
+}
+
+void attempts_launch(struct run *run, bool recorded)
+{
+    run->launches_due = false;
+    for (struct attempt *attempt = TAILQ_FIRST(&run->attempts), *next; attempt; attempt = next) {
+        next = TAILQ_NEXT(attempt, link);
+        if (attempt->phase == RECORDED && recorded)
+            launch(attempt);
+        else if (attempt->phase == RECORDED)
+            conclude(attempt, RESULT_CANCELLED);
+    }
+}
+
+static void record_start(struct attempt *attempt)
+{
+    struct run *run = attempt->run;
+    struct attempt_record *record = &attempt->record;
+    struct job *job = &attempt->job;
+    /* Every user's first exec is run 1, and they must not all retry in step. */
+    uint64_t seed = is_exec(attempt) ? job->tag : (uint64_t)run->record.id;
+
+    *record = blank_record(run, &attempt->step);
+    record->status = STATUS_RUNNING;
+    record->why = attempt->why;
+    record->log = is_exec(attempt) ? "" : job->log + strlen(run->project->state.path) + 1;
+    record->tag = job->tag;
+    record->remote = attempt->runner == run->runners[RUNNER_SLURM];
+    record->facts.memory_mb = job->memory_mb;
+    record->facts.timeout_ms = job->timeout_ms;
+    record->facts.seed = hash_number(hash_text(seed, job->module), job->attempt);
+    ledger_begin_attempt(run->ledger, record);
+    if (!is_exec(attempt))
+        review_begin(&attempt->review, record->run, job->attempt, record->remote);
+    attempt->phase = RECORDED;
+    run->launches_due = true;
+}
+
+static void describe_job(struct attempt *attempt, callback *over)
+{
+    const struct module *module = attempt->module;
+    const struct module_state *state = &attempt->run->modules[attempt->step.module];
+
+    ending_finish(&attempt->job.ending);
+    free(attempt->job.log);
+    attempt->job = (struct job){module->name,     module->spec,      module->binding,
+                                module->inputs,   module->outputs,   attempt->step.attempt,
+                                state->memory_mb, state->timeout_ms, .placed = job_placed,
+                                .over = over,     .data = attempt};
+    ending_init(&attempt->job.ending);
+}
+
+static void start_afresh(void *data)
+{
+    struct attempt *attempt = data;
+    struct run *run = attempt->run;
+    char *name;
+
+    if (run->halted) {
+        conclude(attempt, RESULT_CANCELLED);
+        return;
+    }
+    describe_job(attempt, job_over);
+    name = path_flatten(attempt->module->name);
+    attempt->job.tag = brood_new_tag();
+    attempt->job.log = xasprintf("%s/logs/%" PRId64 "/%s.%d", run->project->state.path,
+                                 run->record.id, name, attempt->step.attempt);
+    attempt->runner = run->runners[attempt->module->runner];
+    free(name);
+    record_start(attempt);
+}
+
+/* Takes over the job that an earlier host left. Returns false if it was never submitted. */
+static bool take_over(struct attempt *attempt)
+{
+    struct run *run = attempt->run;
+    const struct standing *was = &attempt->review.was;
+    bool adopting = review_may_adopt(&attempt->review);
+    struct job *job = &attempt->job;
+    struct attempt_record old;
+
+    if (!ledger_find_attempt(run->ledger, was->run, attempt->module->name, was->attempt, &old))
+        return false;
+    describe_job(attempt, adopting ? job_over : start_afresh);
+    job->adopted = true;
+    job->tag = old.tag;
+    job->log = path_join(run->project->state.path, old.log);
+    job->memory_mb = old.facts.memory_mb;
+    job->timeout_ms = old.facts.timeout_ms;
+    snprintf(job->id, sizeof job->id, "%s", old.job);
+    if (!slurm_was_offered(job))
+        return false;
+    attempt->runner = run->runners[RUNNER_SLURM];
+    if (adopting) {
+        record_start(attempt);
+    } else if (attempt->runner->start(attempt->runner, job, run->errors)) {
+        attempt->phase = DISMISSING;
+        attempt->runner->stop(attempt->runner, job, SIGTERM);
+    } else {
+        run_halt(run);
+        conclude(attempt, RESULT_CANCELLED);
+    }
+    return true;
+}
+
+static void decide(void *data)
+{
+    struct attempt *attempt = data;
+    struct review *review = &attempt->review;
+    struct run *run = attempt->run;
+    char *why;
+
+    if (run->halted) {
+        conclude(attempt, RESULT_CANCELLED);
+        return;
+    }
+    why = review_verdict(review);
+    if (!why) {
+        review_keep(review);
+        run_note_reuse(run, attempt->step.module);
+        conclude(attempt, RESULT_REUSED);
+        return;
+    }
+    attempt->why = attempt->step.attempt > 1 ? xstrdup("it is retried") : mask_text(why);
+    free(why);
+    if (review_is_held(review)) {
+        attempt_skip(run, &attempt->step, STATUS_INTERRUPTED, HELD_BECAUSE);
+        conclude(attempt, RESULT_HELD);
+    } else if (review->was.kind != STANDING_REMOTE || !take_over(attempt)) {
+        start_afresh(attempt);
+    }
+}
+
+void attempt_start(struct run *run, const struct step *step)
+{
+    struct attempt *attempt = xcalloc(1, sizeof *attempt);
+
+    attempt->run = run;
+    attempt->step = *step;
+    attempt->module = &run->plan->modules.items[step->module];
+    TAILQ_INSERT_TAIL(&run->attempts, attempt, link);
+    if (is_exec(attempt)) {
+        start_afresh(attempt);
+    } else {
+        review_init(&attempt->review, &run->reuse, step->module);
+        survey_then(attempt, decide);
+    }
+}
+
+void attempts_stop(struct run *run, int number)
+{
+    struct attempt *attempt;
+
+    TAILQ_FOREACH (attempt, &run->attempts, link) {
+        if (attempt->phase == RUNNING || attempt->phase == DISMISSING)
+            attempt->runner->stop(attempt->runner, &attempt->job, number);
+        /* What has been validated is worth the wait for its digest, unless the user insists. */
+        else if (attempt->phase == REVIEWING || number == SIGKILL)
+            attempt->review.aborted = true;
+    }
+}
+
+void attempts_list(const struct run *run, struct buf *names)
+{
+    const struct attempt *attempt;
+
+    TAILQ_FOREACH (attempt, &run->attempts, link) {
+        if (names->length > 200)
+            break;
+        buf_printf(names, "%s%s", names->length ? ", " : "", attempt->module->name);
+    }
+}

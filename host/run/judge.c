@@ -1,0 +1,85 @@
+#include "run/internal.h"
+
+#include "ledger/attempts.h"
+#include "model/failure.h"
+#include "schedule/retry.h"
+
+#include <unistd.h>
+
+static void apply_verdict(void *data)
+{
+    struct run *run = data;
+    const struct verdict *verdict = &run->question.verdict;
+    const struct module *module = &run->plan->modules.items[run->judging.module];
+    struct module_state *state = &run->modules[run->judging.module];
+    struct ruling ruling = retry_rule(module->spec, &run->question.chain->retry, state->failure,
+                                      verdict, project_memory_ceiling(run->project, module));
+    bool retried = ruling.sequel == SEQUEL_RETRY;
+    struct mulligan_attempt entry = history_entry(state->failure, verdict->action, retried);
+
+    run->result.cut_short |= retried || verdict->action == MULLIGAN_RETRY;
+    if (retried && run->options->attached)
+        attached_release(run->options->attached, STDERR_FILENO);
+    ledger_add_verdict(run->ledger, run->record.id, state->failure, verdict, &ruling);
+    progress_judged(&run->progress, state->failure, verdict, &ruling);
+    if (run->keeps_history)
+        history_add(&run->history, &entry);
+    if (ruling.memory_mb != MULLIGAN_UNSET) {
+        state->memory_mb = ruling.memory_mb;
+        schedule_set_memory(run->schedule, run->judging.module, state->memory_mb);
+    }
+    if (ruling.timeout_ms != MULLIGAN_UNSET)
+        state->timeout_ms = ruling.timeout_ms;
+    free(state->failure);
+    state->failure = NULL;
+    schedule_judged(run->schedule, ruling.delay_ms, clock_ms());
+}
+
+void judge_failure(struct run *run, const struct step *step)
+{
+    const struct module *module = &run->plan->modules.items[step->module];
+    struct module_state *state = &run->modules[step->module];
+    struct question *question = &run->question;
+    struct attempt_record record;
+
+    if (!state->failure) {
+        if (!ledger_find_attempt(run->ledger, run->record.id, module->name, step->attempt,
+                                 &record)) {
+            errors_add(run->errors, "mulligan: the failure of %s is not in the ledger",
+                       module->name);
+            run_halt(run);
+            return;
+        }
+        ledger_read_evidence(run->ledger, &record);
+        state->failure = failure_copy(&record.facts);
+    }
+    run->judging = *step;
+    question->chain = project_chain(run->project, module->spec);
+    question->failure = state->failure;
+    question->history = &run->history;
+    question->seen = run->history.attempts.count;
+    question->decided = apply_verdict;
+    question->data = run;
+    if (question_put(question))
+        apply_verdict(run);
+}
+
+void judge_remember(struct run *run, const struct step *step)
+{
+    if (run->keeps_history)
+        history_add(&run->history, &(struct mulligan_attempt){
+                                       .module = run->plan->modules.items[step->module].name,
+                                       .error_type = "",
+                                       .error_message = "",
+                                       .attempt = step->attempt,
+                                       .duration_ms = run->modules[step->module].duration_ms});
+}
+
+void judge_withhold(struct run *run, const struct step *step)
+{
+    const char *module = run->plan->modules.items[step->module].name;
+    const char *culprit = run->plan->modules.items[step->culprit].name;
+
+    ledger_withhold(run->ledger, run->record.id, module, step->attempt, culprit);
+    progress_withheld(module, culprit);
+}

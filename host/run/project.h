@@ -1,0 +1,40 @@
+/* A plan with its chains loaded and its needs weighed against the machine: ready to run. */
+#ifndef RUN_PROJECT_H
+#define RUN_PROJECT_H
+
+#include "chain/chain.h"
+#include "run/state.h"
+#include "schedule/schedule.h"
+
+/* What the command line says. Unset is NULL, empty or MULLIGAN_UNSET. */
+struct project_options {
+    const char *plan, *chain, *state;
+    int64_t jobs;
+    int runner;
+    struct strings settings; /* KEY=VALUE */
+    struct strings targets;
+};
+
+struct project {
+    struct plan plan;
+    char *folder;                 /* the plan's, absolute; NULL for exec */
+    ARRAY(struct chain *) chains; /* the plan's first, then modules' own */
+    struct table chain_names;
+    struct capacity capacity;
+    struct state state;
+};
+
+/* Checks all that can be checked. Call project_finish() whatever it returns. */
+bool project_load(struct project *project, const struct project_options *options,
+                  struct errors *errors);
+/* A plan of one module, as exec runs it. Its chain is still opening: see chain_wait(). */
+void project_init_single(struct project *project, const struct module_spec *spec, const char *chain,
+                         const char *state, struct errors *errors);
+void project_finish(struct project *project);
+
+/* Makes the plan's folder the working folder, as commands and their paths need. */
+bool project_enter(const struct project *project, struct errors *errors);
+struct chain *project_chain(const struct project *project, const struct module_spec *spec);
+int64_t project_memory_ceiling(const struct project *project, const struct module *module);
+
+#endif

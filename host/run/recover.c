@@ -1,0 +1,188 @@
+#include "run/internal.h"
+
+#include "ledger/attempts.h"
+#include "outputs/aside.h"
+#include "proc/process.h"
+#include "runner/slurm.h"
+#include "util/file.h"
+#include "util/text.h"
+
+#include <inttypes.h>
+
+struct orphan {
+    char *module;
+    int attempt;
+    bool remote;
+    struct process process;
+};
+
+typedef ARRAY(struct orphan) orphan_array;
+
+static struct table index_modules(const struct plan *plan)
+{
+    struct table names = {0};
+
+    array_each (module, &plan->modules)
+        if (!module->join)
+            table_add(&names, module->name, module - plan->modules.items);
+    return names;
+}
+
+static void count_down(void *data)
+{
+    --*(size_t *)data;
+}
+
+static void end_survivors(orphan_array *orphans, int64_t grace_ms)
+{
+    size_t living = 0;
+
+    array_each (orphan, orphans) {
+        if (orphan->remote)
+            continue;
+        orphan->process.grace_ms = grace_ms;
+        orphan->process.over = count_down;
+        orphan->process.data = &living;
+        process_stop(&orphan->process, SIGTERM);
+        living++;
+    }
+    while (living)
+        loop_turn(NEVER);
+}
+
+/* Kept, not counted as a failure's leavings: the attempt may have done its work. */
+static void move_outputs(struct run *run, int64_t dead, const orphan_array *orphans)
+{
+    struct table names = index_modules(run->plan);
+    struct errors errors = {0};
+
+    array_each (orphan, orphans) {
+        uint32_t index = orphan->remote ? NOWHERE : table_find(&names, orphan->module);
+
+        if (index != NOWHERE)
+            run->result.set_aside |=
+                aside_move(run->project->state.path, dead, &run->plan->modules.items[index].outputs,
+                           &errors) > 0;
+    }
+    if (errors.count)
+        progress_notice(buf_text(&errors.text));
+    errors_finish(&errors);
+    table_finish(&names);
+}
+
+static void close_dead_run(struct run *run, int64_t dead)
+{
+    struct cursor cursor = ledger_attempts(run->ledger, dead, ONLY_RUNNING);
+    struct attempt_record record;
+    orphan_array orphans = {0};
+
+    while (ledger_next_attempt(&cursor, &record))
+        array_push(&orphans, (struct orphan){xstrdup(record.facts.module),
+                                             record.facts.attempt,
+                                             record.remote,
+                                             {.brood = {record.tag}}});
+    /* A dead exec's command belongs to whoever started it. */
+    if (!run->options->attached && orphans.count) {
+        progress_notice(label_printf("run %" PRId64 " was interrupted; tidying up after %s", dead,
+                                     label_count((int64_t)orphans.count, "attempt").text)
+                            .text);
+        end_survivors(&orphans, run->plan->file.grace_ms);
+        move_outputs(run, dead, &orphans);
+    }
+    array_each (orphan, &orphans) {
+        ledger_interrupt_attempt(run->ledger, dead, orphan->module, orphan->attempt,
+                                 orphan->remote ? "the host died, and left the job to a later run"
+                                                : "the host died");
+        free(orphan->module);
+    }
+    free(orphans.items);
+    ledger_end_run(run->ledger, dead, STATUS_INTERRUPTED, MULLIGAN_UNSET);
+}
+
+/* A job whose module has left the plan can never be adopted. */
+static void disown(struct run *run, const char *module, struct standing *standing)
+{
+    struct attempt_record record;
+
+    if (ledger_find_attempt(run->ledger, standing->run, module, standing->attempt, &record)) {
+        struct job job = {.log = path_join(run->project->state.path, record.log)};
+
+        slurm_abandon(&job);
+        free(job.log);
+    }
+    standing->kind = STANDING_STARTED;
+    standing->memos_size = 0;
+    ledger_write_standing(run->ledger, module, standing);
+}
+
+/*
+ * A run that has jobs to adopt continues the one that submitted them. Or else a prerequisite
+ * without outputs would run again, and a twenty-hour job would be out of date.
+ */
+static int64_t lineage_of_jobs(struct run *run)
+{
+    string_array modules = ledger_remote_modules(run->ledger);
+    struct table names = modules.count ? index_modules(run->plan) : (struct table){0};
+    struct run_record submitter;
+    int64_t lineage = 0;
+
+    array_each (module, &modules) {
+        struct standing standing = ledger_read_standing(run->ledger, *module);
+
+        if (table_find(&names, *module) == NOWHERE) {
+            if (!run->options->has_targets)
+                disown(run, *module, &standing);
+        } else if (ledger_find_run(run->ledger, standing.run, &submitter)) {
+            lineage = lineage ? MIN(lineage, submitter.lineage) : submitter.lineage;
+        }
+    }
+    table_finish(&names);
+    string_array_finish(&modules);
+    return lineage;
+}
+
+int64_t recover(struct run *run)
+{
+    int64_t lineage;
+
+    for (int64_t id = 0; (id = ledger_next_open_run(run->ledger, id)) != MULLIGAN_UNSET;)
+        if (id != run->record.id && !ledger_is_locked(run->ledger, id))
+            close_dead_run(run, id);
+    if (run->options->attached)
+        return 0;
+    lineage = lineage_of_jobs(run);
+    if (!lineage && run->options->resume) {
+        lineage = ledger_unfinished_lineage(run->ledger);
+        if (!lineage)
+            progress_notice("there is no unfinished run to resume; starting a new one");
+    }
+    return lineage;
+}
+
+void recover_limits(struct run *run)
+{
+    struct cursor cursor = ledger_grants(run->ledger, run->record.lineage);
+    struct table names = index_modules(run->plan);
+    struct ruling grant;
+    const char *name;
+
+    while (ledger_next_grant(&cursor, &name, &grant)) {
+        uint32_t index = table_find(&names, name);
+        struct module_state *state;
+
+        if (index == NOWHERE)
+            continue;
+        /* A limit that the plan has since raised further, or dropped, is left as the plan has it.
+         */
+        state = &run->modules[index];
+        if (grant.memory_mb > state->memory_mb) {
+            state->memory_mb =
+                MIN(grant.memory_mb,
+                    project_memory_ceiling(run->project, &run->plan->modules.items[index]));
+            schedule_set_memory(run->schedule, index, state->memory_mb);
+        }
+        if (state->timeout_ms != MULLIGAN_UNSET)
+            state->timeout_ms = MAX(state->timeout_ms, grant.timeout_ms);
+    }
+    table_finish(&names);
+}

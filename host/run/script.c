@@ -1,0 +1,173 @@
+#include "run/script.h"
+
+#include "proc/spawn.h"
+#include "util/file.h"
+#include "util/text.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define WORDS_MAX 16
+
+struct scanner {
+    const struct plan *plan;
+    const struct module *module;
+    const char *at;
+    struct buf word;
+};
+
+static const char *value_of(const struct scanner *scanner, const char *name, size_t length)
+{
+    const char *value = plan_value(scanner->plan, scanner->module, name, length);
+    char *copy;
+
+    if (value)
+        return value;
+    copy = xstrndup(name, length);
+    value = strcmp(copy, "PWD") == 0 ? "." : getenv(copy);
+    free(copy);
+    return value ? value : "";
+}
+
+static void add_variable(struct scanner *scanner)
+{
+    bool braced = *scanner->at == '{';
+    const char *name = scanner->at + braced;
+    size_t length = variable_name_length(name);
+
+    buf_puts(&scanner->word, length ? value_of(scanner, name, length) : "$");
+    scanner->at = name + length + (braced && name[length] == '}');
+}
+
+/* The next word of the first simple command, with quotes removed and plain variables put in. */
+static bool next_word(struct scanner *scanner)
+{
+    const char *start;
+    char quote = '\0';
+
+    buf_resize(&scanner->word, 0);
+    while (isblank((unsigned char)*scanner->at) || text_starts(scanner->at, "\\\n"))
+        scanner->at += *scanner->at == '\\' ? 2 : 1;
+    start = scanner->at;
+    if (text_starts(start, "~/")) {
+        buf_puts(&scanner->word, value_of(scanner, "HOME", strlen("HOME")));
+        scanner->at++;
+    }
+    while (*scanner->at && scanner->word.length < PATH_MAX &&
+           (quote || !strchr(" \t\n;&|<>()", *scanner->at))) {
+        char byte = *scanner->at++;
+
+        if (byte == quote || (!quote && (byte == '"' || byte == '\'')))
+            quote = quote ? '\0' : byte;
+        else if (byte == '$' && quote != '\'')
+            add_variable(scanner);
+        else if (byte == '\\' && quote != '\'' && *scanner->at)
+            buf_putc(&scanner->word, *scanner->at++);
+        else
+            buf_putc(&scanner->word, byte);
+    }
+    return scanner->at > start;
+}
+
+/* Ignores a version at the end, as in python3.11. */
+static bool is_among(const char *list, const char *name)
+{
+    size_t length = strlen(name);
+
+    while (length > 1 && strchr("0123456789.", name[length - 1]))
+        length--;
+    for (const char *at = list; length && (at = memmem(at, strlen(at), name, length)); at++)
+        if (at[-1] == ' ' && at[length] == ' ')
+            return true;
+    return false;
+}
+
+static bool is_file(const char *path)
+{
+    struct stat info;
+
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, R_OK) == 0;
+}
+
+/* What PATH gives for a name, if that is a script. Each name is looked up once in a run. */
+static const char *script_in_path(const struct scanner *scanner, const char *name)
+{
+    static struct table names;
+    static string_array paths, keys;
+    uint32_t index = table_find(&names, name);
+    char *path, start[2] = "";
+    int fd;
+
+    if (index != NOWHERE)
+        return paths.items[index];
+    path = spawn_find(name, value_of(scanner, "PATH", strlen("PATH")));
+    if (!path)
+        return NULL; /* an earlier module may yet install it */
+    fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || read(fd, start, sizeof start) != sizeof start || memcmp(start, "#!", 2) != 0) {
+        free(path);
+        path = NULL;
+    }
+    file_close(&fd);
+    array_push(&keys, xstrdup(name));
+    table_add(&names, array_last(&keys), paths.count);
+    array_push(&paths, path);
+    return path;
+}
+
+/* An interpreter's first operand, unless one of the inline options gives it its program. */
+static const char *scan_operands(struct scanner *scanner, const char *inline_options)
+{
+    bool after_option = false;
+
+    for (int count = 0; count < WORDS_MAX && next_word(scanner); count++) {
+        const char *word = buf_text(&scanner->word);
+
+        if (*word != '-' && is_file(word))
+            return word;
+        if (*word == '-' ? word[1] != '-' && strchr(inline_options, word[strlen(word) - 1])
+                         : !after_option)
+            break;
+        after_option = *word == '-';
+    }
+    return NULL;
+}
+
+static const char *scan(struct scanner *scanner)
+{
+    for (int count = 0; count < WORDS_MAX && next_word(scanner); count++) {
+        const char *word = buf_text(&scanner->word), *name = path_base(word);
+
+        if (word[variable_name_length(word)] == '=' ||
+            is_among(" exec env time nice nohup command ", word))
+            continue;
+        if (is_among(" sh bash dash zsh ksh source . ", name))
+            return scan_operands(scanner, "c");
+        if (is_among(" python pypy perl ruby node Rscript julia lua php tclsh awk gawk java ",
+                     name))
+            return scan_operands(scanner, "cem");
+        return !strchr(word, '/') ? script_in_path(scanner, word) : is_file(word) ? word : NULL;
+    }
+    return NULL;
+}
+
+char *script_find(const struct plan *plan, const struct module *module)
+{
+    struct scanner scanner = {plan, module, module->spec->run};
+    const char *found;
+    char *script;
+
+    while (*(scanner.at += strspn(scanner.at, " \t\n")) == '#')
+        scanner.at += strcspn(scanner.at, "\n");
+    found = scan(&scanner);
+    array_each (output, &module->outputs)
+        if (found && strcmp(found, *output) == 0)
+            found = NULL;
+    script = found ? xstrdup(found) : NULL;
+    buf_finish(&scanner.word);
+    return script;
+}

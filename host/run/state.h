@@ -1,0 +1,25 @@
+/* The folder that holds a plan's ledger, logs and set-aside files, or exec's ledger. */
+#ifndef RUN_STATE_H
+#define RUN_STATE_H
+
+#include "ledger/ledger.h"
+
+struct state {
+    char *path;  /* absolute */
+    char *shown; /* as the user would type it */
+    char *plan;  /* the plan file, absolute; NULL for exec's */
+    bool beside_plan;
+    int plan_lock;
+    struct ledger *ledger;
+};
+
+/* root is --state, or NULL. Without a plan, the user's own folder. These touch no file. */
+void state_init(struct state *state, const char *plan, const char *root);
+void state_finish(struct state *state);
+
+bool state_has_ledger(const struct state *state);
+bool state_open_to_read(struct state *state, struct errors *errors);
+/* Sets *busy if it fails because another process runs the plan or uses the folder. */
+bool state_open_to_write(struct state *state, bool *busy, struct errors *errors);
+
+#endif

@@ -1,0 +1,132 @@
+#include "runner/relay.h"
+
+#include "failure/record.h"
+#include "proc/spawn.h"
+#include "util/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+#define CHUNK 65536
+/* More than any pipe holds, and less than forever, if something left behind keeps writing. */
+#define DRAIN_MAX (2 << 20)
+
+static char chunk[CHUNK];
+
+void relay_init(struct relay *relay, int target, bool held)
+{
+    *relay = (struct relay){target, held, .source = -1, .spool = -1};
+}
+
+static void hang_up(struct relay *relay)
+{
+    watch_stop(&relay->watch);
+    file_close(&relay->source);
+}
+
+/* A reader that has gone away is no fault: without us, the command would have met the same. */
+static bool deliver(struct relay *relay, int fd, size_t size)
+{
+    if (fd >= 0 && file_write_all(fd, chunk, size))
+        return true;
+    if (errno != EPIPE && !relay->error)
+        relay->error = errno;
+    return false;
+}
+
+static size_t carry(struct relay *relay)
+{
+    ssize_t got = read(relay->source, chunk, sizeof chunk);
+
+    if (got < 0 && errno == EAGAIN)
+        return 0;
+    if (got > 0 && relay->held && relay->spool < 0)
+        relay->spool = file_create_nameless();
+    if (got <= 0 || !deliver(relay, relay->held ? relay->spool : relay->target, got)) {
+        hang_up(relay);
+        return 0;
+    }
+    tail_add(&relay->tail, chunk, got);
+    return got;
+}
+
+static void ready(void *data)
+{
+    carry(data);
+}
+
+/* So that the command colours and buffers its output as it would on the target itself. */
+static bool open_terminal(int target, int ends[2])
+{
+    struct winsize size;
+    struct termios modes;
+
+    ends[0] = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    ends[1] = ends[0] < 0 || unlockpt(ends[0]) != 0
+                  ? -1
+                  : ioctl(ends[0], TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (ends[1] < 0) {
+        file_close(&ends[0]);
+        return false;
+    }
+    if (ioctl(target, TIOCGWINSZ, &size) == 0)
+        ioctl(ends[1], TIOCSWINSZ, &size);
+    if (tcgetattr(target, &modes) == 0) {
+        modes.c_oflag &= ~OPOST; /* the target will do that */
+        tcsetattr(ends[1], TCSANOW, &modes);
+    }
+    return true;
+}
+
+int relay_begin(struct relay *relay, bool as_terminal)
+{
+    int ends[2];
+
+    hang_up(relay);
+    if (!(as_terminal && open_terminal(relay->target, ends)) && pipe2(ends, O_CLOEXEC) != 0)
+        return -1;
+    relay->source = ends[0];
+    fcntl(relay->source, F_SETFL, O_NONBLOCK);
+    watch_start(&relay->watch, relay->source, POLLIN, ready, relay);
+    return ends[1];
+}
+
+void relay_end(struct relay *relay, struct tail *tail)
+{
+    for (size_t total = 0, got = 1; relay->source >= 0 && got && total < DRAIN_MAX; total += got)
+        got = carry(relay);
+    watch_stop(&relay->watch);
+    *tail = relay->tail;
+    relay->tail = (struct tail){0};
+}
+
+void relay_release(struct relay *relay, int fd)
+{
+    ssize_t got = 0;
+
+    for (off_t at = 0;
+         relay->spool >= 0 && (got = pread(relay->spool, chunk, sizeof chunk, at)) > 0; at += got)
+        if (!deliver(relay, fd, got))
+            break;
+    if (got < 0 && !relay->error)
+        relay->error = errno;
+    file_close(&relay->spool);
+}
+
+void relay_finish(struct relay *relay)
+{
+    char *cat = relay->source >= 0 ? spawn_find("cat", NULL) : NULL;
+
+    if (cat) {
+        fcntl(relay->source, F_SETFL, 0);
+        spawn_start(&(struct spawn){cat, (const char *[]){"cat", NULL}, (const char *[]){NULL},
+                                    relay->source, relay->target, SPAWN_NULL});
+    }
+    free(cat);
+    hang_up(relay);
+    file_close(&relay->spool);
+    buf_finish(&relay->tail.bytes);
+}

@@ -1,0 +1,62 @@
+#include "runner/runner.h"
+
+#include "failure/record.h"
+#include "util/text.h"
+
+#include <unistd.h>
+
+char *job_file(const struct job *job, const char *ending)
+{
+    return xasprintf("%s.%s", job->log, ending);
+}
+
+void job_read_logs(struct job *job)
+{
+    char *out = job_file(job, "out"), *err = job_file(job, "err");
+
+    tail_read(&job->ending.out, out);
+    tail_read(&job->ending.err, err);
+    free(out);
+    free(err);
+}
+
+const char *job_missing_output(const struct job *job)
+{
+    array_each (output, &job->outputs)
+        if (access(*output, F_OK) != 0)
+            return *output;
+    return NULL;
+}
+
+void job_blame_output(struct job *job, const char *missing)
+{
+    ending_fail(&job->ending, MULLIGAN_KIND_VALIDATION,
+                "the command exited 0, but its output %s is missing", missing);
+}
+
+void job_blame_validator(struct job *job)
+{
+    struct ending *ending = &job->ending;
+
+    ending_fail(ending, MULLIGAN_KIND_VALIDATION, "validate %s",
+                ending->signal
+                    ? label_printf("was killed by %s", label_signal(ending->signal).text).text
+                    : label_printf("exited with status %d", ending->exit_code).text);
+}
+
+void job_blame_lingering(struct job *job, int64_t grace_ms)
+{
+    ending_fail(&job->ending, MULLIGAN_KIND_VALIDATION,
+                "the command exited 0, but left processes that were killed after %s and may not "
+                "have finished writing; end it with \"wait\"",
+                label_duration(grace_ms).text);
+}
+
+void job_blame_timeout(struct job *job)
+{
+    if (job->timeout_ms == MULLIGAN_UNSET)
+        ending_fail(&job->ending, MULLIGAN_KIND_TIMEOUT, "timed out at the cluster's own limit");
+    else
+        ending_fail(&job->ending, MULLIGAN_KIND_TIMEOUT, "timed out after %s",
+                    label_duration(job->timeout_ms).text);
+}

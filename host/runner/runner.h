@@ -1,0 +1,48 @@
+/* Something that executes attempts: this machine, or Slurm. It works in the plan's folder. */
+#ifndef RUNNER_RUNNER_H
+#define RUNNER_RUNNER_H
+
+#include "config/plan_file.h"
+#include "model/attempt.h"
+#include "proc/loop.h"
+
+/* One attempt in a runner's hands. It must last until over() is called. */
+struct job {
+    const char *module;
+    const struct module_spec *spec;
+    const char *binding; /* an instance's VAR=VALUE, else NULL */
+    struct strings inputs, outputs;
+    int attempt;
+    int64_t memory_mb, timeout_ms; /* or MULLIGAN_UNSET */
+    uint64_t tag;
+    char *log;    /* absolute, to be followed by ".out" and ".err" */
+    bool adopted; /* an earlier host submitted it, with this tag and log */
+    /* Called from the loop, never from within start() or stop(). */
+    callback *placed; /* id or node has changed */
+    callback *over;   /* nothing of the attempt runs any more */
+    void *data;
+
+    /* Set by the runner. */
+    struct ending ending; /* a success has passed its validator, and all its outputs exist */
+    char id[32], node[128];
+    void *work;
+};
+
+struct runner {
+    /* Returns false, and will not call back, if the host cannot go on. */
+    bool (*start)(struct runner *runner, struct job *job, struct errors *errors);
+    /* Cancels it. With SIGKILL there is no grace. */
+    void (*stop)(struct runner *runner, struct job *job, int signal);
+    void (*destroy)(struct runner *runner);
+};
+
+/* What the runners share. job_file() names a file beside the job's logs; the caller frees it. */
+char *job_file(const struct job *job, const char *ending);
+void job_read_logs(struct job *job);
+const char *job_missing_output(const struct job *job);
+void job_blame_output(struct job *job, const char *missing);
+void job_blame_validator(struct job *job);
+void job_blame_lingering(struct job *job, int64_t grace_ms);
+void job_blame_timeout(struct job *job);
+
+#endif

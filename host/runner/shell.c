@@ -1,0 +1,126 @@
+#include "runner/shell.h"
+
+#include "runner/environment.h"
+#include "util/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+typedef ARRAY(const char *) word_array;
+
+void shell_init(struct shell *shell, const struct plan_file *plan, const char *const *env)
+{
+    static const char *const meddlers[] = {"BASH_ENV=", "BASH_FUNC_",
+                                           "SHELLOPTS=", "BASHOPTS=", "EXECIGNORE="};
+
+    *shell = (struct shell){spawn_find(plan->shell.items[0], getenv("PATH")), plan->shell,
+                            !plan->lines[PLAN_SHELL] && environment_get(env, "PATH")};
+    if (!shell->program)
+        shell->program = spawn_find(plan->shell.items[0], NULL);
+    for (; *env; env++)
+        for (size_t i = 0; i < LENGTH(meddlers); i++)
+            shell->skippable &= !text_starts(*env, meddlers[i]);
+}
+
+void shell_finish(struct shell *shell)
+{
+    free(shell->program);
+}
+
+bool shell_is_plain(const char *command)
+{
+    static const char reserved[] =
+        " . : alias bg bind break builtin caller case cd command compgen complete compopt continue"
+        " coproc declare dirs disown do done echo elif else enable esac eval exec exit export false"
+        " fc fg fi for function getopts hash help history if in jobs kill let local logout mapfile"
+        " popd printf pushd pwd read readarray readonly return select set shift shopt source"
+        " suspend test then time times trap true type typeset ulimit umask unalias unset until wait"
+        " while ";
+    size_t first = strcspn(command, " \t");
+    char padded[16] = " ";
+
+    for (const char *at = command; *at; at++)
+        if (!isalnum((unsigned char)*at) && !(*at & 0x80) && !strchr(" \t_-./:,+@%=", *at))
+            return false;
+    if (!first || memchr(command, '=', first) || strchr("%-+", *command))
+        return false;
+    /* Without arguments these two are the programs of the same name. */
+    if (first > sizeof padded - 3 || strcmp(command, "true") == 0 || strcmp(command, "false") == 0)
+        return true;
+    memcpy(padded + 1, command, first);
+    padded[first + 1] = ' ';
+    return !strstr(reserved, padded);
+}
+
+static bool start_found(const char *const *argv, struct spawn *spawn, struct process *process)
+{
+    char *program = spawn_find(argv[0], environment_get(spawn->env, "PATH"));
+    bool ok;
+
+    spawn->program = program;
+    spawn->argv = argv;
+    errno = ENOENT;
+    ok = program && process_start(process, spawn);
+    free(program);
+    return ok;
+}
+
+static bool start_directly(const char *command, struct spawn spawn, struct process *process)
+{
+    char *copy = xstrdup(command), *rest = copy;
+    word_array argv = {0};
+    bool ok;
+
+    for (char *word; (word = strtok_r(NULL, " \t", &rest));)
+        array_push(&argv, word);
+    array_push(&argv, NULL);
+    ok = argv.items[0] && start_found(argv.items, &spawn, process);
+    free(argv.items);
+    free(copy);
+    return ok;
+}
+
+bool shell_start(const struct shell *shell, const char *command, struct spawn spawn,
+                 struct process *process)
+{
+    word_array argv = {0};
+    bool ok;
+
+    /* If that fails, the shell knows best what to say, or how to run a script without "#!". */
+    if (shell->skippable && shell_is_plain(command) && start_directly(command, spawn, process))
+        return true;
+    array_each (word, &shell->words)
+        array_push(&argv, *word);
+    array_push(&argv, "-c");
+    if (*command == '-' || *command == '+')
+        array_push(&argv, "--");
+    array_push(&argv, command);
+    array_push(&argv, NULL);
+    spawn.program = shell->program;
+    spawn.argv = argv.items;
+    errno = ENOENT;
+    ok = shell->program && process_start(process, &spawn);
+    free(argv.items);
+    return ok;
+}
+
+bool shell_start_words(const char *const *argv, struct spawn spawn, struct process *process)
+{
+    word_array with_shell = {0};
+    char *script;
+    bool ok = start_found(argv, &spawn, process);
+
+    if (ok || errno != ENOEXEC)
+        return ok;
+    script = spawn_find(argv[0], environment_get(spawn.env, "PATH"));
+    array_push(&with_shell, "/bin/sh");
+    array_push(&with_shell, script);
+    while (*++argv)
+        array_push(&with_shell, *argv);
+    array_push(&with_shell, NULL);
+    ok = start_found(with_shell.items, &spawn, process);
+    free(with_shell.items);
+    free(script);
+    return ok;
+}

@@ -1,0 +1,26 @@
+/* Starts a command under the plan's shell, or directly where that would come to the same. */
+#ifndef RUNNER_SHELL_H
+#define RUNNER_SHELL_H
+
+#include "config/plan_file.h"
+#include "proc/process.h"
+
+struct shell {
+    char *program; /* NULL if it was not found */
+    struct strings words;
+    bool skippable; /* it is the default one, and the environment does not change its ways */
+};
+
+void shell_init(struct shell *shell, const struct plan_file *plan, const char *const *env);
+void shell_finish(struct shell *shell);
+
+/* spawn has all but program and argv. These return false with the cause in errno. */
+bool shell_start(const struct shell *shell, const char *command, struct spawn spawn,
+                 struct process *process);
+/* An argument list, looked up and started as execvp(3) would. */
+bool shell_start_words(const char *const *argv, struct spawn spawn, struct process *process);
+
+/* Whether a command is only words, and its first is neither a builtin nor a keyword of bash. */
+bool shell_is_plain(const char *command);
+
+#endif
