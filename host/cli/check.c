@@ -1,0 +1,161 @@
+#include "cli/records.h"
+#include "report/console.h"
+#include "report/dot.h"
+#include "schedule/retry.h"
+#include "util/text.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#define SECTIONS_SHOWN 200
+
+static void print_backoff(const struct retry_settings *retry)
+{
+    array_each (ms, &retry->backoff_ms)
+        print(stdout, "%s%s", ms == retry->backoff_ms.items ? "; backoff " : ", ",
+              label_duration(*ms).text);
+    if (retry->backoff_factor != 1)
+        print(stdout, " growing %gx", retry->backoff_factor);
+    if (retry->jitter)
+        print(stdout, " with %g%% jitter", retry->jitter * 100);
+    print(stdout, "; max_delay %s\n", label_duration(retry->max_delay_ms).text);
+}
+
+static void print_chain(const struct chain *chain)
+{
+    struct grid grid = {0};
+
+    print_styled(stdout, STRONG, "Chain %s", chain->retry.label);
+    if (!chain->files.count) {
+        print(stdout, ": the plan names no chain, so only modules' own retries apply\n");
+        return;
+    }
+    print(stdout, " (%s): max_attempts %" PRId64, chain->files.items[0]->path,
+          chain->retry.max_attempts);
+    print_backoff(&chain->retry);
+    grid_add_titles(&grid, "POLICY|PLUGIN|SANDBOX|TIMEOUT|SHA-256|FILE");
+    array_each (item, &chain->policies) {
+        const struct policy *policy = *item;
+
+        grid_add(&grid, PLAIN, "%s", policy->name);
+        grid_add(&grid, PLAIN, "%s %s", policy->info.name, policy->info.version);
+        grid_add(&grid, PLAIN, "%s", sandbox_names[policy->spec->sandbox]);
+        grid_add(&grid, PLAIN, "%s",
+                 policy->spec->sandbox == SANDBOX_NONE
+                     ? "-"
+                     : label_duration(policy->spec->timeout_ms).text);
+        grid_add(&grid, PLAIN, "%.12s", policy->image->sha256);
+        grid_add(&grid, PLAIN, "%s", policy->image->path);
+        grid_end_row(&grid);
+    }
+    grid_print(&grid, stdout, "  ");
+}
+
+static void warn_of_unlisted(const struct chain *chain)
+{
+    array_each (file, &chain->files)
+        array_each (policy, &(*file)->policies)
+            if (!policy->listed)
+                print(stderr,
+                      "%s:%d: warning: [policy %s] is defined but not listed in \"policies\", so "
+                      "it is off\n",
+                      policy->where.file, policy->where.line, policy->name);
+}
+
+static void add_section(struct grid *grid, const struct project *project,
+                        const struct module *module, size_t instances)
+{
+    const struct module_spec *spec = module->spec;
+    const struct retry_settings *retry = &project_chain(project, spec)->retry;
+
+    grid_add(grid, PLAIN, "%s%s", spec->name,
+             spec->foreach ? label_printf(" (%zu)", instances).text : "");
+    grid_add(grid, PLAIN, "%d", retry_limit(spec, retry));
+    grid_add(grid, PLAIN, "%s", retry->label);
+    grid_add(grid, PLAIN, "%s", spec->timeout_ms > 0 ? label_duration(spec->timeout_ms).text : "-");
+    grid_add(grid, PLAIN, "%s",
+             spec->exclusive ? "all" : label_printf("%" PRId64, spec->cpus).text);
+    grid_add(grid, PLAIN, "%s",
+             spec->memory_mb > 0 ? label_bytes(spec->memory_mb << 20).text : "-");
+    grid_add(grid, PLAIN, "%s", spec->pool ? spec->pool : "-");
+    grid_add(grid, PLAIN, "%s", runner_names[module->runner]);
+    grid_end_row(grid);
+}
+
+static void print_plan(const struct project *project)
+{
+    const struct plan *plan = &project->plan;
+    uint32_t *instances = xcalloc(plan->file.modules.count, sizeof *instances);
+    size_t total = 0, sections = 0;
+    struct grid grid = {0};
+
+    array_each (module, &plan->modules) {
+        instances[module->spec - plan->file.modules.items] += !module->join;
+        total += !module->join;
+    }
+    print_styled(stdout, STRONG, "Plan %s", plan->file.path);
+    print(stdout, ": %s; jobs %" PRId64 ", memory %s, retry_scope %s\n",
+          label_count((int64_t)total, "module").text, project->capacity.slots,
+          label_bytes(project->capacity.memory_mb << 20).text, scope_names[plan->file.retry_scope]);
+    grid_add_titles(&grid, "MODULE|ATTEMPTS|CHAIN|TIMEOUT|CPUS|MEMORY|POOL|RUNNER");
+    array_each (module, &plan->modules) {
+        uint32_t *count = &instances[module->spec - plan->file.modules.items];
+
+        if (*count && !module->join && sections++ < SECTIONS_SHOWN)
+            add_section(&grid, project, module, *count);
+        *count = module->join ? *count : 0;
+    }
+    grid_print(&grid, stdout, "  ");
+    if (sections > SECTIONS_SHOWN)
+        print(stdout, "  and %zu more\n", sections - SECTIONS_SHOWN);
+    free(instances);
+}
+
+static int check_chain_alone(const char *name, struct errors *errors)
+{
+    struct chain *chain = chain_load(name, errors);
+
+    if (!chain)
+        return EXIT_USAGE;
+    warn_of_unlisted(chain);
+    print_chain(chain);
+    chain_destroy(chain);
+    return EXIT_OK;
+}
+
+static int check_main(const struct arguments *arguments, struct errors *errors)
+{
+    struct project project;
+    int status;
+
+    if (arguments->project.chain && !arguments->project.plan && !arguments->dot &&
+        access(plan_path(arguments), F_OK) != 0)
+        return check_chain_alone(arguments->project.chain, errors);
+    status = load_project(&project, arguments, errors);
+    if (status == EXIT_OK && arguments->dot)
+        dot_write(stdout, &project.plan);
+    else if (status == EXIT_OK)
+        print_plan(&project);
+    for (size_t i = 0; status == EXIT_OK && i < project.chains.count; i++) {
+        warn_of_unlisted(project.chains.items[i]);
+        if (!arguments->dot) {
+            putchar('\n');
+            print_chain(project.chains.items[i]);
+        }
+    }
+    project_finish(&project);
+    return status;
+}
+
+const struct command check_command = {
+    "check",
+    "[MODULE...]",
+    0,
+    SIZE_MAX,
+    "load a plan and its chains, and show what they resolve to",
+    "Loads the plan, its chains and their plugins as a run would, reports every mistake, and "
+    "prints\n"
+    "the resolved chains and limits. Where there is no plan, --chain checks a chain alone.",
+    (const struct option_spec[]){
+        PROJECT_OPTIONS, FLAG("dot", 0, dot, "print the graph for Graphviz instead"), {{0}}},
+    check_main};

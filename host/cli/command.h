@@ -1,0 +1,94 @@
+/* A subcommand: its name, its options and its help, from which the man page is made too. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include "config/keys.h"
+#include "run/project.h"
+
+enum exit_status {
+    EXIT_OK,
+    EXIT_FAILED,
+    EXIT_USAGE,
+    EXIT_HOST,
+    EXIT_EXEC = 125,
+    EXIT_SIGNALLED = 128
+};
+
+/* Every command's options land here. Unset is NULL, false, empty or MULLIGAN_UNSET. */
+struct arguments {
+    struct project_options project; /* its targets are the operands */
+    const char *script, *name, *output, *label;
+    int64_t run, attempt, max_attempts, retries, retry_delay_ms, timeout_ms, memory_mb, keep;
+    bool all, json, dry_run, resume, force, user, check, junit, dot, history, strict, only_out,
+        only_err;
+};
+
+struct option_spec {
+    struct key key;    /* its name is the long option; a KEY_LIST gathers each use as one item */
+    char letter;       /* or 0 */
+    const char *value; /* what the help calls it; NULL for a flag */
+    const char *help;
+};
+
+#define OPTION(name, type, field, ...)                             \
+    {                                                              \
+        name, type, offsetof(struct arguments, field), __VA_ARGS__ \
+    }
+#define FLAG(name, letter, field, help)                      \
+    {                                                        \
+        OPTION(name, KEY_BOOL, field, 0), letter, NULL, help \
+    }
+
+#define PLAN_OPTION                                                                        \
+    {                                                                                      \
+        OPTION("file", KEY_TEXT, project.plan, 0), 'f', "PLAN", "the plan file (plan.ini)" \
+    }
+#define STATE_OPTION                                           \
+    {                                                          \
+        OPTION("state", KEY_TEXT, project.state, 0), 0, "DIR", \
+            "where state is kept (.mulligan beside the plan)"  \
+    }
+#define CHAIN_OPTION(help)                                            \
+    {                                                                 \
+        OPTION("chain", KEY_TEXT, project.chain, 0), 0, "CHAIN", help \
+    }
+#define RUN_OPTION(help)                                \
+    {                                                   \
+        OPTION("run", KEY_COUNT, run, 1), 0, "ID", help \
+    }
+/* Those that say which ledger to read. */
+#define LEDGER_OPTIONS \
+    PLAN_OPTION, STATE_OPTION, FLAG("user", 0, user, "use the ledger of exec, not a plan's")
+/* Those that shape a plan. */
+#define PROJECT_OPTIONS                                                              \
+    PLAN_OPTION, CHAIN_OPTION("replace the plan's chain; a module's own stays"),     \
+        {OPTION("jobs", KEY_COUNT, project.jobs, 1), 'j', "N",                       \
+         "how many cpus local modules may take at once"},                            \
+        {OPTION("set", KEY_LIST, project.settings, 0), 0, "KEY=VALUE",               \
+         "override a value of [context]"},                                           \
+        {OPTION("runner", KEY_CHOICE, project.runner, 0, runner_names), 0, "RUNNER", \
+         "local or slurm; a module's own stays"},                                    \
+        STATE_OPTION
+
+struct command {
+    const char *name;
+    const char *operands; /* for the usage line */
+    size_t least, most;   /* operands */
+    const char *summary, *description;
+    const struct option_spec *options; /* ends in all zeros */
+    int (*main)(const struct arguments *arguments, struct errors *errors);
+    bool wraps; /* its operands are another command, whose options and statuses are not ours */
+};
+
+extern const struct command run_command, exec_command, check_command, decide_command,
+    status_command, ledger_command, logs_command, explain_command, report_command, gc_command,
+    replay_command, plugin_list_command, plugin_info_command, plugin_new_command,
+    plugin_check_command;
+
+/* Sets *wants_help and stops at --help. argv[0] is skipped. */
+bool arguments_parse(struct arguments *arguments, const struct command *command, int argc,
+                     char **argv, bool *wants_help, struct errors *errors);
+void arguments_finish(struct arguments *arguments);
+void command_print_help(const struct command *command);
+
+#endif

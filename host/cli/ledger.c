@@ -1,0 +1,88 @@
+#include "cli/records.h"
+#include "report/json.h"
+#include "report/wording.h"
+
+static void add_attempt(struct grid *grid, const struct attempt_record *attempt)
+{
+    const struct mulligan_failure *facts = &attempt->facts;
+
+    grid_add(grid, PLAIN, "%d", attempt->round);
+    grid_add(grid, PLAIN, "%s", facts->module);
+    grid_add(grid, PLAIN, facts->attempt ? "%d" : "-", facts->attempt);
+    grid_add(grid, status_style(attempt->status), "%s%s", status_names[attempt->status],
+             attempt->status == STATUS_FAILED ? label_printf(" (%s)", word_ending(facts).text).text
+                                              : "");
+    grid_add(grid, PLAIN, "%s",
+             facts->duration_ms >= 0 ? label_duration(facts->duration_ms).text : "");
+    if (attempt->judged)
+        grid_add(grid, PLAIN, "%s; %s", attempt->verdict.reason,
+                 word_ruling(&attempt->ruling).text);
+    grid_end_row(grid);
+}
+
+static void print_attempts(const struct overview *overview, bool json)
+{
+    struct cursor cursor = ledger_attempts(overview->ledger, overview->run.id, BY_ROUND);
+    struct attempt_record attempt;
+    struct grid grid = {0};
+
+    if (!json)
+        grid_add_titles(&grid, "ROUND|MODULE|ATTEMPT|STATUS|TOOK|VERDICT");
+    while (ledger_next_attempt(&cursor, &attempt)) {
+        if (attempt.status == STATUS_RUNNING && overview->run.status != STATUS_RUNNING)
+            attempt.status = STATUS_INTERRUPTED;
+        if (json)
+            json_write_line(stdout, json_attempt(overview->ledger, &attempt));
+        else
+            add_attempt(&grid, &attempt);
+    }
+    grid_print(&grid, stdout, "");
+}
+
+static void print_plugins(const struct overview *overview)
+{
+    struct cursor cursor = ledger_plugins(overview->ledger, overview->run.id);
+    struct plugin_record plugin;
+    struct grid grid = {0};
+
+    while (ledger_next_plugin(&cursor, &plugin)) {
+        if (!grid.cells.count) {
+            putchar('\n');
+            grid_add_titles(&grid, "CHAIN|POLICY|PLUGIN|SANDBOX|SHA-256");
+        }
+        grid_add(&grid, PLAIN, "%s", plugin.chain);
+        grid_add(&grid, PLAIN, "%s", plugin.policy);
+        grid_add(&grid, PLAIN, "%s %s", plugin.name, plugin.version);
+        grid_add(&grid, PLAIN, "%s", plugin.sandbox);
+        grid_add(&grid, PLAIN, "%s", plugin.sha256);
+        grid_end_row(&grid);
+    }
+    grid_print(&grid, stdout, "");
+}
+
+static int ledger_main(const struct arguments *arguments, struct errors *errors)
+{
+    struct records records;
+    int status = records_open_run(&records, arguments, errors);
+
+    if (status == EXIT_OK)
+        print_attempts(&records.overview, arguments->json);
+    if (status == EXIT_OK && !arguments->json)
+        print_plugins(&records.overview);
+    return records_close(&records, status, errors);
+}
+
+const struct command ledger_command = {
+    "ledger",
+    "",
+    0,
+    0,
+    "list a run's attempts and verdicts",
+    "Lists each attempt of a run, and each module that became blocked, by round and plan order,\n"
+    "and then the plugins that the run used.",
+    (const struct option_spec[]){
+        LEDGER_OPTIONS,
+        RUN_OPTION("the run to list (the latest)"),
+        FLAG("json", 0, json, "print a JSON line for each attempt, with its trail"),
+        {{0}}},
+    ledger_main};

@@ -1,0 +1,161 @@
+#include "cli/records.h"
+#include "failure/mask.h"
+#include "report/console.h"
+#include "util/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#define CHUNK 65536
+#define LINE_MAX_BYTES (4 << 20)
+
+/* The ledger has no secrets, so those of the context and the command come from the plan. */
+static string_array learn_secrets(const char *plan, const char *module)
+{
+    string_array secrets = {0};
+    struct errors ignored = {0};
+    struct plan_file file;
+
+    plan_file_init(&file, plan);
+    plan_file_read(&file, &ignored);
+    array_each (variable, &file.context)
+        mask_learn(variable->name, variable->value);
+    array_each (spec, &file.modules)
+        if (spec->run && strncmp(spec->name, module, strlen(spec->name)) == 0)
+            free(mask_command(spec->run, &secrets));
+    plan_file_finish(&file);
+    errors_finish(&ignored);
+    return secrets;
+}
+
+/* Whole lines at a time, because half a secret would not be recognised. */
+static bool copy_masked(int fd, const string_array *secrets)
+{
+    struct buf in = {0}, out = {0};
+    ssize_t got;
+
+    do {
+        const char *cut;
+        size_t size;
+
+        got = read(fd, buf_reserve(&in, CHUNK), CHUNK);
+        buf_resize(&in, in.length + MAX(got, 0));
+        cut = got > 0 ? memrchr(in.data + in.length - got, '\n', got) : NULL;
+        size = cut                                      ? (size_t)(cut + 1 - in.data)
+               : got <= 0 || in.length > LINE_MAX_BYTES ? in.length
+                                                        : 0;
+        buf_resize(&out, 0);
+        mask_add(&out, in.data, size, secrets);
+        fputs(buf_text(&out), stdout);
+        buf_drop_front(&in, size);
+    } while (got > 0);
+    buf_finish(&in);
+    buf_finish(&out);
+    return got == 0;
+}
+
+static bool print_stream(const struct state *state, const struct attempt_record *attempt,
+                         const char *ending, const char *tail, const string_array *secrets,
+                         struct errors *errors)
+{
+    char *path = xasprintf("%s/%s.%s", state->path, attempt->log, ending);
+    int fd = *attempt->log ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    bool ok = true;
+
+    if (fd >= 0 ? !copy_masked(fd, secrets) : *attempt->log && errno != ENOENT)
+        ok = errors_add(errors, "mulligan: cannot read %s: %m", path);
+    else if (fd < 0 && attempt->status == STATUS_FAILED)
+        print(stdout, "%s", tail);
+    else if (fd < 0)
+        print(stderr, "mulligan: std%s is not kept: %s\n", ending,
+              *attempt->log ? "its log has been removed"
+                            : "exec keeps only the output of failures");
+    file_close(&fd);
+    free(path);
+    return ok;
+}
+
+static int print_logs(struct records *records, const struct arguments *arguments,
+                      struct attempt_record *attempt, struct errors *errors)
+{
+    string_array secrets = arguments->user
+                               ? (string_array){0}
+                               : learn_secrets(plan_path(arguments), attempt->facts.module);
+    bool both = arguments->only_out == arguments->only_err, ok = true;
+
+    ledger_read_evidence(records->state.ledger, attempt);
+    for (int is_err = 0; ok && is_err <= 1; is_err++) {
+        const char *ending = is_err ? "err" : "out";
+
+        if (both) {
+            fflush(stdout);
+            print_styled(stderr, FAINT, "==> %s, attempt %d of run %" PRId64 ": std%s <==\n",
+                         attempt->facts.module, attempt->facts.attempt, attempt->run, ending);
+            fflush(stderr);
+        }
+        if (both || is_err == arguments->only_err)
+            ok = print_stream(&records->state, attempt, ending,
+                              is_err ? attempt->facts.stderr_tail : attempt->facts.stdout_tail,
+                              &secrets, errors);
+    }
+    string_array_finish(&secrets);
+    return ok ? EXIT_OK : EXIT_HOST;
+}
+
+static int show_attempt(struct records *records, const struct arguments *arguments,
+                        const char *module, struct errors *errors)
+{
+    struct ledger *ledger = records->state.ledger;
+    /* A module that was reused has its logs in the run that made it. */
+    int64_t run = ledger_last_run_of(ledger, module, records->overview.run.id);
+    struct cursor cursor = ledger_module_attempts(ledger, run, module, 1);
+    struct attempt_record attempt;
+    int last = 0;
+
+    while (ledger_next_attempt(&cursor, &attempt))
+        last = attempt.facts.attempt;
+    if (!last)
+        errors_add(errors, "mulligan: %s has not run yet", module);
+    else if (!ledger_find_attempt(ledger, run, module,
+                                  arguments->attempt > 0 ? (int)arguments->attempt : last,
+                                  &attempt))
+        errors_add(errors,
+                   "mulligan: %s has no attempt %" PRId64 " in run %" PRId64 "; its last is %d",
+                   module, arguments->attempt, run, last);
+    else
+        return print_logs(records, arguments, &attempt, errors);
+    return EXIT_USAGE;
+}
+
+static int logs_main(const struct arguments *arguments, struct errors *errors)
+{
+    struct records records;
+    int status = records_open_run(&records, arguments, errors);
+    const struct module_view *module =
+        status == EXIT_OK ? records_find_module(&records, arguments, errors) : NULL;
+
+    if (status == EXIT_OK)
+        status = module ? show_attempt(&records, arguments, module->name, errors) : EXIT_USAGE;
+    return records_close(&records, status, errors);
+}
+
+const struct command logs_command = {
+    "logs",
+    "[MODULE]",
+    0,
+    1,
+    "show what an attempt printed",
+    "Prints the stdout and then the stderr of a module's last attempt, without terminal escapes "
+    "and\n"
+    "with secrets masked. Where the log files are gone, a failure's tails are shown instead.",
+    (const struct option_spec[]){
+        LEDGER_OPTIONS,
+        RUN_OPTION("the run to look in (the latest)"),
+        {OPTION("attempt", KEY_COUNT, attempt, 1), 0, "N", "the attempt to show (the last)"},
+        FLAG("stdout", 0, only_out, "only its stdout"),
+        FLAG("stderr", 0, only_err, "only its stderr"),
+        {{0}}},
+    logs_main};

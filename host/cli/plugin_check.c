@@ -1,0 +1,260 @@
+#include "cli/command.h"
+#include "plugin/probe.h"
+#include "plugin/samples.h"
+#include "report/console.h"
+#include "util/file.h"
+#include "util/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#define REOPENINGS 5
+#define SLOW_US 100000
+
+struct suite {
+    const struct arguments *arguments;
+    struct probe probe;
+    struct samples samples;
+    string_array answers; /* to each sample, the first time */
+    int64_t total_us, slowest_us, calls;
+    int faults;
+};
+
+enum grade { PASS, NOTE, FAULT };
+
+/* Returns whether it is no fault. */
+PRINTF(4, 5)
+static bool grade(struct suite *suite, enum grade grade, const char *check, const char *format, ...)
+{
+    static const char *const words[] = {"ok", "note", "FAULT"};
+    static const enum style styles[] = {GOOD, CAUTION, BAD};
+    struct buf text = {0};
+    va_list args;
+
+    va_start(args, format);
+    buf_vprintf(&text, format, args);
+    va_end(args);
+    print_styled(stdout, styles[grade], "%-6s", words[grade]);
+    print(stdout, "%-12s%s\n", check, buf_text(&text));
+    fflush(stdout);
+    buf_finish(&text);
+    suite->faults += grade == FAULT;
+    return grade != FAULT;
+}
+
+static const char *advice_for(enum outcome outcome)
+{
+    switch (outcome) {
+    case OUTCOME_ERROR:
+        return "return 0 and leave the action at MULLIGAN_DEFAULT for a failure that it does not "
+               "know";
+    case OUTCOME_EXITED:
+        return "return from evaluate() and never call exit()";
+    case OUTCOME_TIMEOUT:
+        return "answer within 5s, the default timeout";
+    case OUTCOME_CRASHED:
+        return "find the bug with gdb (see mulligan-policy(3)), and keep within 1G of memory";
+    default:
+        return "set only what <mulligan/policy.h> allows";
+    }
+}
+
+/* Puts every sample to the plugin. Returns NULL, or what went wrong, for the caller to free. */
+static char *ask_all(struct suite *suite, struct policy *policy, size_t seen, string_array *answers)
+{
+    array_each (sample, &suite->samples.all) {
+        const struct reply *reply = &policy->reply;
+        int64_t took_us = -clock_us();
+        struct buf text = {0};
+
+        policy_ask(policy, sample->failure, &suite->samples.history, seen, NULL, NULL);
+        policy_wait(policy);
+        took_us += clock_us();
+        if (loop_signal())
+            return xstrdup("cancelled");
+        if (reply->outcome > OUTCOME_FAIL) {
+            buf_printf(&text, "given %s: ", sample->what);
+            outcome_describe(&text, reply->outcome, reply->reason);
+            buf_printf(&text, "%s%s; %s", reply->outcome == OUTCOME_INVALID ? ": " : "",
+                       reply->outcome == OUTCOME_INVALID ? reply->reason : "",
+                       advice_for(reply->outcome));
+            return buf_take(&text);
+        }
+        array_push(answers,
+                   xasprintf("%d %" PRId64 " %" PRId64 " %" PRId64 " %s", reply->outcome,
+                             reply->delay_ms, reply->memory_mb, reply->timeout_ms, reply->reason));
+        suite->calls++;
+        suite->total_us += took_us;
+        suite->slowest_us = MAX(suite->slowest_us, took_us);
+    }
+    return NULL;
+}
+
+/* As ask_all() without a history, but another answer than the first time is wrong too. */
+static char *ask_again(struct suite *suite, struct policy *policy)
+{
+    string_array answers = {0};
+    char *problem = ask_all(suite, policy, 0, &answers);
+
+    for (size_t i = 0; !problem && i < answers.count; i++)
+        if (strcmp(answers.items[i], suite->answers.items[i]) != 0)
+            problem = xasprintf(
+                "given %s, it answered differently; decide from options, failure and history alone "
+                "(failure->seed and failure->ended_ms stand in for chance and the clock)",
+                suite->samples.all.items[i].what);
+    string_array_finish(&answers);
+    return problem;
+}
+
+static bool grade_problem(struct suite *suite, const char *check, char *problem, const char *praise)
+{
+    bool ok = grade(suite, problem ? FAULT : PASS, check, "%s", problem ? problem : praise);
+
+    free(problem);
+    return ok;
+}
+
+static void check_exports(struct suite *suite)
+{
+    string_array others = probe_other_exports(&suite->probe);
+
+    if (others.count)
+        grade(suite, NOTE, "exports",
+              "%s besides mulligan_policy, such as %s; build with -fvisibility=hidden",
+              label_count((int64_t)others.count, "symbol").text, others.items[0]);
+    else
+        grade(suite, PASS, "exports", "only mulligan_policy");
+    string_array_finish(&others);
+}
+
+/* Returns whether the plugin is open and fit to be asked. */
+static bool check_opening(struct suite *suite)
+{
+    struct probe *probe = &suite->probe;
+    bool opened = probe_open(probe);
+    const struct plugin_info *info = probe->policy ? &probe->policy->info : NULL;
+
+    if (!info || !info->name)
+        return grade(suite, FAULT, "ABI", "%s", probe_error(probe));
+    if (*info->version)
+        grade(suite, PASS, "ABI", "%s %s, for ABI %d.%d", info->name, info->version,
+              info->abi_major, info->abi_minor);
+    else
+        grade(suite, FAULT, "ABI", "its table has no .version; set it in MULLIGAN_POLICY");
+    check_exports(suite);
+    if (!opened && probe->policy->declined && *info->options && !probe->spec.options.count) {
+        grade(suite, NOTE, "open",
+              "%s\n%18sevaluate() was not tried: give it options with --set KEY=VALUE",
+              probe_error(probe), "");
+        return false;
+    }
+    for (int i = 0; opened && i < REOPENINGS; i++)
+        opened = probe_open(probe);
+    return opened ? grade(suite, PASS, "open", "opened and closed %d times", REOPENINGS + 1)
+                  : grade(suite, FAULT, "open", "%s", probe_error(probe));
+}
+
+static bool check_answers(struct suite *suite)
+{
+    struct policy *policy = suite->probe.policy;
+    string_array ignored = {0};
+    char *problem;
+
+    if (!grade_problem(suite, "failures", ask_all(suite, policy, 0, &suite->answers),
+                       label_printf("%zu ordinary and odd ones", suite->samples.all.count).text))
+        return false;
+    problem = ask_again(suite, policy);
+    if (!problem)
+        problem = probe_open(&suite->probe) ? ask_again(suite, policy)
+                                            : xstrdup(probe_error(&suite->probe));
+    if (!grade_problem(suite, "repeatable", problem, "the same answers twice, and after reopening"))
+        return false;
+    problem = ask_all(suite, policy, suite->samples.history.attempts.count, &ignored);
+    string_array_finish(&ignored);
+    if (!grade_problem(suite, "history", problem, "the same failures with a history"))
+        return false;
+    return grade(suite, suite->slowest_us > SLOW_US ? NOTE : PASS, "time",
+                 "%" PRId64 " us a call, %" PRId64 " us at most",
+                 suite->total_us / MAX(suite->calls, 1), suite->slowest_us);
+}
+
+static void check_leaving(struct suite *suite, int noise)
+{
+    struct policy *policy = suite->probe.policy;
+    struct buf how = {0};
+    struct stat info;
+
+    policy_close(policy);
+    policy_wait(policy);
+    if (policy->farewell.reason) {
+        outcome_describe(&how, policy->farewell.outcome, policy->farewell.reason);
+        grade(suite, FAULT, "close", "%s in close(), which has one second", how.data);
+    }
+    if (fstat(noise, &info) == 0 && info.st_size)
+        grade(suite, FAULT, "quiet",
+              "it wrote %s to stdout or stderr, which nobody sees; use setup->log",
+              label_count(info.st_size, "byte").text);
+    else
+        grade(suite, PASS, "quiet", "nothing on stdout or stderr");
+    buf_finish(&how);
+}
+
+/* A policy may well need files or the network, so this is a fault only on request. */
+static void check_strict(struct suite *suite)
+{
+    struct probe probe;
+    char *problem;
+
+    probe_init(&probe, suite->probe.spec.plugin, &suite->arguments->project.settings,
+               SANDBOX_STRICT);
+    problem = probe_open(&probe) ? ask_again(suite, probe.policy) : xstrdup(probe_error(&probe));
+    if (problem)
+        grade(suite, suite->arguments->strict ? FAULT : NOTE, "strict",
+              "it does not work under sandbox = strict: %.*s", (int)strcspn(problem, ";"), problem);
+    else
+        grade(suite, PASS, "strict", "it works under sandbox = strict");
+    free(problem);
+    probe_finish(&probe);
+}
+
+static int check_main(const struct arguments *arguments, struct errors *errors)
+{
+    struct suite suite = {arguments};
+    int noise = memfd_create("noise", MFD_CLOEXEC);
+
+    (void)errors;
+    samples_init(&suite.samples);
+    probe_init(&suite.probe, arguments->project.targets.items[0], &arguments->project.settings,
+               SANDBOX_FORK);
+    if (suite.probe.policy)
+        suite.probe.policy->worker.noise = noise;
+    if (check_opening(&suite) && check_answers(&suite)) {
+        check_leaving(&suite, noise);
+        check_strict(&suite);
+    }
+    print(stdout, "%s.\n", suite.faults ? label_count(suite.faults, "fault").text : "No faults");
+    probe_finish(&suite.probe);
+    samples_finish(&suite.samples);
+    string_array_finish(&suite.answers);
+    file_close(&noise);
+    return loop_signal() ? EXIT_SIGNALLED + loop_signal() : suite.faults ? EXIT_FAILED : EXIT_OK;
+}
+
+const struct command plugin_check_command = {
+    "plugin check",
+    "PLUGIN",
+    1,
+    1,
+    "test a plugin against the ABI's rules",
+    "Runs a conformance suite on a plugin, in another process: ABI and exports, repeated opening "
+    "and\n"
+    "closing, odd but legal failures, the same answer twice, time a call, stray output, and "
+    "whether\n"
+    "it works under sandbox = strict. Exits 1 on a fault.",
+    (const struct option_spec[]){
+        {OPTION("set", KEY_LIST, project.settings, 0), 0, "KEY=VALUE", "give the plugin an option"},
+        FLAG("strict", 0, strict, "make it a fault not to work under sandbox = strict"),
+        {{0}}},
+    check_main};

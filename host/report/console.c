@@ -1,0 +1,126 @@
+#include "report/console.h"
+
+#include "util/text.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define COLUMNS_MAX 12
+/* One long cell should not push all the other rows apart. */
+#define WIDTH_MAX 48
+
+bool is_terminal(FILE *out)
+{
+    static int known[3];
+    const char *term;
+    int fd = fileno(out);
+
+    if (fd < 0 || fd > 2)
+        return false;
+    if (!known[fd]) {
+        term = getenv("TERM");
+        known[fd] = isatty(fd) && !(term && strcmp(term, "dumb") == 0) ? 1 : -1;
+    }
+    return known[fd] > 0;
+}
+
+static bool has_colour(FILE *out)
+{
+    const char *refusal = is_terminal(out) ? getenv("NO_COLOR") : "no terminal";
+
+    return !refusal || !*refusal;
+}
+
+void print_styled(FILE *out, enum style style, const char *format, ...)
+{
+    static const char *const codes[] = {"", "32", "31", "33", "2", "1"};
+    struct buf raw = {0}, clean = {0};
+    va_list args;
+
+    va_start(args, format);
+    buf_vprintf(&raw, format, args);
+    va_end(args);
+    text_clean(&clean, buf_text(&raw), raw.length);
+    if (style != PLAIN && has_colour(out))
+        fprintf(out, "\033[%sm%s\033[0m", codes[style], buf_text(&clean));
+    else
+        fputs(buf_text(&clean), out);
+    buf_finish(&raw);
+    buf_finish(&clean);
+}
+
+void print_indented(FILE *out, const char *margin, const char *text)
+{
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+
+        print(out, "%s%.*s\n", margin, (int)length, text);
+        text += length + (text[length] == '\n');
+    }
+}
+
+size_t text_width(const char *text)
+{
+    size_t width = 0;
+
+    for (; *text; text++)
+        width += (*text & 0xc0) != 0x80;
+    return width;
+}
+
+void grid_add(struct grid *grid, enum style style, const char *format, ...)
+{
+    struct buf text = {0};
+    va_list args;
+
+    va_start(args, format);
+    buf_vprintf(&text, format, args);
+    va_end(args);
+    array_push(&grid->cells, (struct cell){buf_take(&text), style});
+    text_flatten(array_last(&grid->cells).text);
+}
+
+void grid_end_row(struct grid *grid)
+{
+    while (grid->cells.count > 1 && !*array_last(&grid->cells).text &&
+           !array_last(&grid->cells).ends_row)
+        free(grid->cells.items[--grid->cells.count].text);
+    if (grid->cells.count)
+        array_last(&grid->cells).ends_row = true;
+}
+
+void grid_add_titles(struct grid *grid, const char *titles)
+{
+    for (size_t length; *titles; titles += length + (titles[length] == '|')) {
+        length = strcspn(titles, "|");
+        grid_add(grid, FAINT, "%.*s", (int)length, titles);
+    }
+    grid_end_row(grid);
+}
+
+void grid_print(struct grid *grid, FILE *out, const char *margin)
+{
+    size_t widths[COLUMNS_MAX] = {0}, column = 0;
+
+    array_each (cell, &grid->cells) {
+        size_t width = text_width(cell->text);
+
+        if (!cell->ends_row && width <= WIDTH_MAX)
+            widths[column] = MAX(widths[column], width);
+        column = cell->ends_row ? 0 : MIN(column + 1, COLUMNS_MAX - 1);
+    }
+    array_each (cell, &grid->cells) {
+        size_t width = text_width(cell->text);
+
+        fputs(column ? "" : margin, out);
+        print_styled(out, cell->style, "%s", cell->text);
+        if (cell->ends_row)
+            fputc('\n', out);
+        else
+            fprintf(out, "%*s", (int)(MAX(widths[column], width) - width + 2), "");
+        column = cell->ends_row ? 0 : MIN(column + 1, COLUMNS_MAX - 1);
+        free(cell->text);
+    }
+    free(grid->cells.items);
+    *grid = (struct grid){0};
+}

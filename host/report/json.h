@@ -1,0 +1,25 @@
+/* The JSON that the commands write. */
+#ifndef REPORT_JSON_H
+#define REPORT_JSON_H
+
+#include "report/overview.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* null for MULLIGAN_UNSET; null for "". */
+json_t *json_optional(int64_t number);
+json_t *json_optional_text(const char *text);
+/* Writes a value and a line end, and releases the value. */
+void json_write_line(FILE *out, json_t *value);
+
+/* action, reason, delay_ms, memory_mb and timeout_ms, as the decision set them. */
+json_t *json_verdict(const struct verdict *verdict);
+json_t *json_answer(const struct answer *answer);
+json_t *json_attempt(struct ledger *ledger, const struct attempt_record *attempt);
+json_t *json_module(const struct overview *overview, const struct module_view *module);
+
+/* What run --json and status --json print, a module at a time. */
+void json_write_run(FILE *out, const struct overview *overview);
+
+#endif

@@ -1,0 +1,138 @@
+#include "report/summary.h"
+
+#include "report/wording.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define FAILURES_SHOWN 10
+#define NAMES_SHOWN 10
+#define LINES_SHOWN 5
+
+void summary_print_headline(FILE *out, const struct overview *overview)
+{
+    const struct run_record *run = &overview->run;
+    struct buf counts = {0};
+
+    overview_word_counts(overview, &counts);
+    print_styled(out, status_style(run->status), "Run %" PRId64 " %s%s", run->id,
+                 run->status == STATUS_RUNNING ? "is "
+                 : run->status > STATUS_FAILED ? "was "
+                                               : "",
+                 run->status == STATUS_SUCCESS ? "succeeded" : status_names[run->status]);
+    if (run->ended_ms >= run->started_ms)
+        print(out, " %s %s", run->status == STATUS_SUCCESS ? "in" : "after",
+              label_duration(run->ended_ms - run->started_ms).text);
+    print(out, ": %s.\n", counts.data);
+    buf_finish(&counts);
+}
+
+static void print_last_words(FILE *out, const struct mulligan_failure *failure)
+{
+    const char *lines = last_lines(
+        *failure->stderr_tail ? failure->stderr_tail : failure->stdout_tail, LINES_SHOWN);
+
+    while (*(lines += strspn(lines, "\n"))) {
+        size_t length = strcspn(lines, "\n"), shown = MIN(length, text_prefix(lines, 200));
+
+        print_styled(out, FAINT, "  | ");
+        print(out, "%.*s%s\n", (int)shown, lines, shown < length ? "..." : "");
+        lines += length;
+    }
+}
+
+static void print_failure(FILE *out, const struct overview *overview,
+                          const struct module_view *module, const char *state)
+{
+    struct attempt_record last;
+    char *error;
+
+    if (!ledger_find_attempt(overview->ledger, overview->run.id, module->name, module->attempts,
+                             &last))
+        return;
+    ledger_read_evidence(overview->ledger, &last);
+    error = word_error(&last.facts);
+    print_styled(out, BAD, "\n%s failed", module->name);
+    print(out, " on attempt %d of %d (%s): %s\n", last.facts.attempt, last.facts.max_attempts,
+          word_ending(&last.facts).text, error);
+    print_last_words(out, &last.facts);
+    if (last.judged)
+        print(out, "  verdict: %s\n", last.verdict.reason);
+    if (last.judged && last.ruling.sequel == SEQUEL_WITHHELD)
+        print(out,
+              "  not retried: withheld, because %s failed for good in the same round;\n"
+              "  \"retry_scope = module\" in [plan] retries each module on its own\n",
+              last.withheld_by);
+    else if (last.judged && last.ruling.sequel != SEQUEL_RETRY)
+        print(out, "  %s\n", word_ruling(&last.ruling).text);
+    if (*last.facts.stderr_tail || *last.facts.stdout_tail)
+        print(out, "  log: %s/%s.%s\n", state, last.log, *last.facts.stderr_tail ? "err" : "out");
+    free(error);
+}
+
+static void print_failures(FILE *out, const struct overview *overview, const char *state)
+{
+    size_t shown = 0;
+
+    array_each (module, &overview->modules)
+        if (module->status == STATUS_FAILED && shown++ < FAILURES_SHOWN)
+            print_failure(out, overview, module, state);
+    if (shown > FAILURES_SHOWN)
+        print(out, "\n%zu more failed; \"mulligan status\" lists them.\n", shown - FAILURES_SHOWN);
+}
+
+static void add_note(struct grid *grid, const struct overview *overview,
+                     const struct module_view *module)
+{
+    struct attempt_record before;
+    char *blockers;
+
+    if (module->status == STATUS_BLOCKED) {
+        blockers = overview_word_blockers(overview, module);
+        grid_add(grid, PLAIN, "needs %s", blockers);
+        free(blockers);
+    } else if (module->held &&
+               ledger_find_attempt(overview->ledger, overview->run.id, module->name, 0, &before)) {
+        grid_add(grid, PLAIN, "%s", before.why);
+    } else if (module_recovered(module) &&
+               ledger_find_attempt(overview->ledger, overview->run.id, module->name,
+                                   module->attempts - 1, &before)) {
+        grid_add(grid, PLAIN, "on attempt %d; %s", module->attempts, before.verdict.reason);
+    }
+    grid_end_row(grid);
+}
+
+/* With STATUS_SUCCESS, those that recovered. */
+static void print_group(FILE *out, const struct overview *overview, enum status status,
+                        const char *title)
+{
+    struct grid grid = {0};
+    size_t count = 0;
+
+    array_each (module, &overview->modules) {
+        if (module->join || module->status != status ||
+            (status == STATUS_SUCCESS && !module_recovered(module)) || count++ >= NAMES_SHOWN)
+            continue;
+        grid_add(&grid, PLAIN, "%s", module->name);
+        add_note(&grid, overview, module);
+    }
+    if (count)
+        print_styled(out, status_style(status), "\n%s:\n", title);
+    grid_print(&grid, out, "  ");
+    if (count > NAMES_SHOWN)
+        print(out, "  and %zu more\n", count - NAMES_SHOWN);
+}
+
+void summary_print(FILE *out, const struct overview *overview, const char *state)
+{
+    print_group(out, overview, STATUS_SUCCESS, "Recovered");
+    print_failures(out, overview, state);
+    print_group(out, overview, STATUS_INTERRUPTED, "Interrupted");
+    print_group(out, overview, STATUS_CANCELLED, "Cancelled");
+    print_group(out, overview, STATUS_BLOCKED, "Blocked");
+    if (overview->run.attempts > 0 || overview->run.status != STATUS_SUCCESS)
+        fputc('\n', out);
+    summary_print_headline(out, overview);
+    if (overview->run.attempts > 0)
+        print(out, "Logs are in %s/logs/%" PRId64 ".\n", state, overview->run.id);
+}

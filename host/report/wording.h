@@ -1,0 +1,19 @@
+/* The phrases that several reports share. */
+#ifndef REPORT_WORDING_H
+#define REPORT_WORDING_H
+
+#include "model/attempt.h"
+#include "report/console.h"
+#include "util/text.h"
+
+enum style status_style(enum status status);
+/* "exit 22", "SIGSEGV", "timeout". */
+struct label word_ending(const struct mulligan_failure *failure);
+/* Its type and message. The caller frees it. */
+NEVER_NULL char *word_error(const struct mulligan_failure *failure);
+/* "retry in 2s, with memory 4G", "not retried: no attempts remain". */
+struct label word_ruling(const struct ruling *ruling);
+/* Where the last count lines of a text begin. */
+const char *last_lines(const char *text, int count);
+
+#endif
