@@ -9,6 +9,14 @@ add_project_arguments('-D_GNU_SOURCE', '-fstack-protector-strong',
   '-Wno-missing-field-initializers',
   language: 'c')
 
+# A plugin links nothing of ours. Only a sanitizer's runtime is left for the worker to provide.
+plugin_link_args = ['-Wl,-z,defs']
+if get_option('b_sanitize').contains('address')
+  add_project_arguments('-DSANITIZED', language: 'c')
+  plugin_link_args = []
+endif
+
+python = find_program('python3')
 jansson = dependency('jansson')
 pcre2 = dependency('libpcre2-8')
 curl = dependency('libcurl', required: get_option('model'))
@@ -19,4 +27,14 @@ plugin_dir = private_dir / 'plugins'
 data_dir = get_option('datadir') / 'mulligan'
 
 subdir('sdk')
+subdir('host')
 subdir('plugins')
+subdir('conf')
+
+# Side by side at the top of the build tree, which is how the program knows that it is in one.
+mulligan = executable('mulligan', cli_sources, dependencies: host, install: true)
+worker = executable('mulligan-worker', worker_sources, dependencies: host,
+  install: true, install_dir: private_dir)
+foreach file : private_files
+  configure_file(input: file, output: '@PLAINNAME@', copy: true, install_dir: private_dir)
+endforeach

@@ -1,0 +1,314 @@
+/* The operator's own rules: the first whose conditions all hold decides. */
+#include "exceptions.h"
+
+#include <mulligan/options.h>
+
+#include <fnmatch.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#define RULES_MAX 10000
+#define ITEM_MAX 1024
+#define MATCH_STEPS_MAX 1000000
+#define MATCH_HEAP_KB 65536
+
+/* The lists come first. */
+enum field {
+    EXCEPTION,
+    EXIT,
+    SIGNAL,
+    KIND,
+    MODULE,
+    MESSAGE,
+    OUTPUT,
+    SUBCLASSES,
+    ACTION,
+    DELAY,
+    REASON,
+    FIELDS
+};
+
+static const char *const field_names[] = {"exception", "exit",    "signal", "kind",
+                                          "module",    "message", "output", "subclasses",
+                                          "action",    "delay",   "reason", NULL};
+
+struct rule {
+    char *name;
+    char *texts[FIELDS]; /* as written, or NULL */
+    pcre2_code *message, *output;
+    bool subclasses;
+    int action;
+    int64_t delay_ms;
+};
+
+struct rules {
+    struct rule *items;
+    size_t count;
+    int fallback;
+    pcre2_match_data *match;
+    pcre2_match_context *limits;
+};
+
+/* Each of these tests one item of a list: 1 if it holds, 0 if not, -1 if it is malformed. */
+
+static int test_exit(const char *item, int exit_code)
+{
+    char *end;
+    long first = strtol(item, &end, 10),
+         last = end > item && *end == '-' ? strtol(end + 1, &end, 10) : first;
+
+    if (end == item || *end || first < 0 || last < first || last > 255)
+        return -1;
+    return exit_code >= first && exit_code <= last;
+}
+
+static int test_signal(const char *item, int signal)
+{
+    const char *name = item + (strncasecmp(item, "SIG", 3) == 0 ? 3 : 0);
+    int64_t number;
+
+    if (mulligan_parse_count(item, &number) == 0)
+        return number < 1 || number >= NSIG ? -1 : number == signal;
+    for (int known = 1; known < NSIG; known++)
+        if (sigabbrev_np(known) && mulligan_same_word(sigabbrev_np(known), name))
+            return known == signal;
+    return -1;
+}
+
+static int test_item(const struct rule *rule, enum field field, const char *item,
+                     const struct mulligan_failure *failure)
+{
+    int kind;
+
+    switch (field) {
+    case EXCEPTION:
+        return *item ? exception_matches(item, failure->error_type, rule->subclasses) : -1;
+    case EXIT:
+        return test_exit(item, failure->exit_code);
+    case SIGNAL:
+        return test_signal(item, failure->signal);
+    case KIND:
+        return mulligan_parse_keyword(item, mulligan_kind_names(), &kind) != 0 || !kind
+                   ? -1
+                   : kind == failure->kind;
+    default:
+        return fnmatch(item, failure->module, 0) == 0;
+    }
+}
+
+static int test_list(const struct rule *rule, enum field field,
+                     const struct mulligan_failure *failure)
+{
+    const char *text = rule->texts[field];
+    char item[ITEM_MAX];
+    int got, holds = -1;
+
+    while ((got = mulligan_list_next(&text, item, sizeof item)) > 0) {
+        int result = test_item(rule, field, item, failure);
+
+        if (result < 0)
+            return -1;
+        holds = holds > 0 || result;
+    }
+    return got < 0 ? -1 : holds;
+}
+
+static int compile(const struct mulligan_setup *setup, uint32_t option, pcre2_code **code)
+{
+    const char *pattern = setup->value(setup, option);
+    char why[120], expected[200];
+    PCRE2_SIZE offset;
+    int error;
+
+    if (!*pattern)
+        return mulligan_reject_value(setup, option, "a pattern");
+    *code = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, PCRE2_UTF | PCRE2_MULTILINE,
+                          &error, &offset, NULL);
+    if (*code)
+        return 0;
+    pcre2_get_error_message(error, (PCRE2_UCHAR *)why, sizeof why);
+    snprintf(expected, sizeof expected, "a pattern (%s, at byte %zu)", why, (size_t)offset);
+    return mulligan_reject_value(setup, option, expected);
+}
+
+static int set_field(const struct mulligan_setup *setup, uint32_t option, struct rule *rule,
+                     enum field field)
+{
+    static const char *const expectations[FIELDS] = {
+        [EXCEPTION] = "error types, such as OSError or requests.HTTPError",
+        [EXIT] = "exit codes or ranges from 0 to 255, such as 75 or 64-78",
+        [SIGNAL] = "signals, such as SIGKILL, TERM or 9",
+        [KIND] = "any of exit, signal, timeout, memory, spawn, validation and lost",
+        [MODULE] = "names or globs, such as fetch:*",
+        [SUBCLASSES] = "yes or no",
+        [ACTION] = "retry, fail or default",
+        [DELAY] = "a duration such as 250ms, 1.5s or 1h30m"};
+    const char *value = setup->value(setup, option);
+    int status = 0;
+
+    rule->texts[field] = strdup(value);
+    if (!rule->texts[field])
+        return setup->reject(setup, MULLIGAN_UNSET, "out of memory");
+    if (field == MESSAGE || field == OUTPUT)
+        return compile(setup, option, field == MESSAGE ? &rule->message : &rule->output);
+    if (field <= MODULE)
+        status = test_list(rule, field, &(struct mulligan_failure){.module = "", .error_type = ""});
+    else if (field == SUBCLASSES)
+        status = mulligan_parse_bool(value, &rule->subclasses);
+    else if (field == ACTION)
+        status = mulligan_parse_keyword(value, mulligan_action_names(), &rule->action);
+    else if (field == DELAY)
+        status = mulligan_parse_duration(value, &rule->delay_ms);
+    return status < 0 ? mulligan_reject_value(setup, option, expectations[field]) : 0;
+}
+
+/* There is room for a rule an option. NULL for want of memory. */
+static struct rule *rule_named(struct rules *rules, const char *name, size_t length)
+{
+    struct rule *rule = rules->items + rules->count;
+
+    while (rule-- > rules->items)
+        if (strncasecmp(rule->name, name, length) == 0 && !rule->name[length])
+            return rule;
+    rule = &rules->items[rules->count];
+    *rule = (struct rule){strndup(name, length), .subclasses = true, .action = MULLIGAN_RETRY,
+                          .delay_ms = MULLIGAN_UNSET};
+    rules->count += rule->name != NULL;
+    return rule->name ? rule : NULL;
+}
+
+static int read_option(const struct mulligan_setup *setup, uint32_t option, struct rules *rules)
+{
+    const char *key = setup->key(setup, option), *dot = strrchr(key, '.');
+    struct rule *rule;
+    int field;
+
+    if (!dot)
+        return mulligan_parse_keyword(setup->value(setup, option), mulligan_action_names(),
+                                      &rules->fallback) == 0
+                   ? 0
+                   : mulligan_reject_value(setup, option, "retry, fail or default");
+    rule = rule_named(rules, key, dot - key);
+    if (!rule || mulligan_parse_keyword(dot + 1, field_names, &field) != 0)
+        return setup->reject(setup, (int32_t)option, "out of memory");
+    return set_field(setup, option, rule, field);
+}
+
+static void close_rules(void *state)
+{
+    struct rules *rules = state;
+
+    for (size_t i = 0; i < rules->count; i++) {
+        for (int field = 0; field < FIELDS; field++)
+            free(rules->items[i].texts[field]);
+        pcre2_code_free(rules->items[i].message);
+        pcre2_code_free(rules->items[i].output);
+        free(rules->items[i].name);
+    }
+    pcre2_match_data_free(rules->match);
+    pcre2_match_context_free(rules->limits);
+    free(rules->items);
+    free(rules);
+}
+
+static int open_rules(const struct mulligan_setup *setup, void **state)
+{
+    struct rules *rules = calloc(1, sizeof *rules);
+    int status = 0;
+
+    if (!rules)
+        return setup->reject(setup, MULLIGAN_UNSET, "out of memory");
+    rules->items = calloc(setup->option_count + 1, sizeof *rules->items);
+    rules->match = pcre2_match_data_create(1, NULL);
+    rules->limits = pcre2_match_context_create(NULL);
+    if (!rules->items || !rules->match || !rules->limits) {
+        close_rules(rules);
+        return setup->reject(setup, MULLIGAN_UNSET, "out of memory");
+    }
+    pcre2_set_match_limit(rules->limits, MATCH_STEPS_MAX);
+    pcre2_set_heap_limit(rules->limits, MATCH_HEAP_KB);
+    /* On past a mistake, so that all are reported in one go. */
+    for (uint32_t i = 0; i < setup->option_count && rules->count <= RULES_MAX; i++)
+        status |= read_option(setup, i, rules);
+    if (rules->count > RULES_MAX)
+        status =
+            setup->reject(setup, MULLIGAN_UNSET, "there are more rules than the limit of 10000");
+    if (status == 0)
+        *state = rules;
+    else
+        close_rules(rules);
+    return status;
+}
+
+/* 1 if it is found, 0 if not, -1 if the search passed its limit. */
+static int search(const struct rules *rules, const pcre2_code *pattern, const char *text)
+{
+    int result = pcre2_match(pattern, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0, 0, rules->match,
+                             rules->limits);
+
+    return result >= 0 ? 1 : result == PCRE2_ERROR_NOMATCH ? 0 : -1;
+}
+
+static int test_rule(const struct rules *rules, const struct rule *rule,
+                     const struct mulligan_failure *failure)
+{
+    int holds = 1;
+
+    for (enum field field = 0; field <= MODULE && holds > 0; field++)
+        holds = !rule->texts[field] || test_list(rule, field, failure) > 0;
+    if (holds > 0 && rule->message)
+        holds = search(rules, rule->message, failure->error_message);
+    if (holds > 0 && rule->output) {
+        holds = search(rules, rule->output, failure->stderr_tail);
+        holds = holds ? holds : search(rules, rule->output, failure->stdout_tail);
+    }
+    return holds;
+}
+
+static int evaluate(void *state, const struct mulligan_failure *failure,
+                    struct mulligan_decision *decision)
+{
+    const struct rules *rules = state;
+
+    for (const struct rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
+        int holds = test_rule(rules, rule, failure);
+
+        if (holds < 0) {
+            snprintf(decision->reason, sizeof decision->reason,
+                     "the pattern of rule %s needs more work than the limit of %d steps",
+                     rule->name, MATCH_STEPS_MAX);
+            return 1;
+        }
+        if (!holds)
+            continue;
+        decision->action = rule->action;
+        decision->delay_ms = rule->action == MULLIGAN_RETRY ? rule->delay_ms : MULLIGAN_UNSET;
+        if (rule->texts[REASON])
+            snprintf(decision->reason, sizeof decision->reason, "%s", rule->texts[REASON]);
+        else
+            snprintf(decision->reason, sizeof decision->reason, "matched rule %s", rule->name);
+        return 0;
+    }
+    decision->action = rules->fallback;
+    return 0;
+}
+
+MULLIGAN_POLICY(.name = "rules", .version = VERSION,
+                .summary = "the operator's own rules, as RULE.KEY = value",
+                .options = "*.exception   error types, short or dotted\n"
+                           "*.subclasses  whether Python's built-in hierarchy counts (yes)\n"
+                           "*.exit        exit codes or ranges\n"
+                           "*.signal      signal names or numbers\n"
+                           "*.kind        kinds of failure\n"
+                           "*.module      globs for the module's name\n"
+                           "*.message     a pattern, searched in the error message\n"
+                           "*.output      a pattern, searched in both tails\n"
+                           "*.action      retry, fail or default (retry)\n"
+                           "*.delay       the delay before the retry\n"
+                           "*.reason      the reason (matched rule RULE)\n"
+                           "default       the action when no rule matches (default)\n",
+                .open = open_rules, .evaluate = evaluate, .close = close_rules);
