@@ -1,0 +1,63 @@
+"""Cases for transfer, version-control and cloud clients."""
+from case import DOWN, HOST, NO_DNS, TLS, WEB, fail, retry
+
+AWS = f"AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=test AWS_MAX_ATTEMPTS=2 aws --endpoint {WEB}"
+RCLONE = "rclone -q --retries 2 --low-level-retries 1 copyurl"
+LFTP = f"lftp -u app,test -e 'set net:max-retries 1; get a.csv; exit' ftp://{HOST}:2121"
+SSH = "-F /dev/null -o ConnectTimeout=1"
+
+CASES = [
+    retry("curl", "refused", f"curl -fsS {DOWN}/a.csv"),
+    retry("curl", "cut body with progress bar", f"curl -f# -O {WEB}/a.csv", "cut"),
+    retry("curl", "429 with headers on stdout", f"curl -fsSi {WEB}/v1/jobs", "429+30"),
+    retry("curl", "time-out on misleading path", f"curl -m 1 {WEB}/404/not-found.csv", "hang"),
+    retry("curl", "handshake dropped", f"curl -sS https://{HOST}:2222/a.csv"),
+    retry("curl", "ftp server full", f"curl -sS ftp://{HOST}:2121/a.csv", "421"),
+    retry("curl", "cut body in a pipeline", f"set -o pipefail; curl -fsS {WEB}/a.csv | wc -l",
+          "cut"),
+    retry("curl", "404 then 502 from fallback", f"curl -fsS {WEB}/a || curl -fsS {WEB}/b",
+          "404 502"),
+    fail("curl", "503 then 404", f"curl -f --retry 2 -O {WEB}/a.csv", "503 404"),
+    fail("curl", "self-signed certificate", f"curl -sS {TLS}/a.csv"),
+    retry("wget", "dns outage", f"wget {NO_DNS}/a.csv"),
+    retry("wget", "503 with retry-after", f"wget -S {WEB}/a.csv", "503+120"),
+    retry("wget", "reset", f"wget -t 2 {WEB}/a.csv", "reset"),
+    fail("wget", "reset then 403", f"wget -t 2 {WEB}/a.csv", "reset 403"),
+    fail("wget", "404 on misleading path", f"wget {WEB}/logs/503/timeout.csv"),
+    retry("aria2c", "503", f"aria2c --async-dns=false -m 1 {WEB}/a.csv", "503"),
+    fail("aria2c", "404", f"aria2c --async-dns=false {WEB}/a.csv"),
+    retry("http", "429", f"http -I --check-status -p hb {WEB}/v1/jobs", "429+7"),
+    fail("http", "422", f"http -I --check-status {WEB}/v1/jobs retries:=500", "422"),
+    retry("lftp", "server full", LFTP, "421"),
+    fail("lftp", "wrong password", LFTP),
+    retry("rclone", "502", f"{RCLONE} {WEB}/a.csv a.csv", "502"),
+    fail("rclone", "missing folder retried", "rclone -q copy inputs outputs"),
+    retry("rsync", "daemon drops connection", f"rsync rsync://{HOST}:2222/data/a ."),
+    fail("rsync", "missing source", "rsync -a inputs/ outputs/"),
+    retry("ssh", "dropped in key exchange", f"ssh {SSH} -p 2222 app@{HOST} true"),
+    retry("ssh", "banner time-out", f"ssh {SSH} -p 9000 app@{HOST} true",
+          rival="nc -dl 127.0.0.1 9000", needs="nc"),
+    retry("scp", "dns outage", f"scp {SSH} app@mirror.example.invalid:a.csv ."),
+    retry("nc", "refused", f"nc -vz {HOST} 8081"),
+    retry("socat", "refused", f"socat - TCP:{HOST}:8081"),
+    retry("git", "502", f"git clone {WEB}/app.git", "502"),
+    retry("git", "dns outage", f"git clone {NO_DNS}/app.git"),
+    retry("git", "ssh dropped", f"GIT_SSH_COMMAND='ssh {SSH}' git clone ssh://git@{HOST}:2222/a"),
+    retry("git", "index locked", "git add .", setup="git init; touch a; git add a",
+          rival="GIT_EDITOR='sleep 9 #' git -c user.name=a -c user.email=a@example.invalid"
+                " commit -a"),
+    fail("git", "no credentials", f"git clone {WEB}/app.git", "401"),
+    fail("git", "missing repository with misleading name", f"git clone {WEB}/rate-limit.git"),
+    fail("git", "self-signed certificate", f"git clone {TLS}/app.git"),
+    retry("svn", "503", f"svn checkout --non-interactive {WEB}/trunk", "503"),
+    fail("svn", "not a working copy", "svn commit -m update"),
+    retry("aws", "throttled", f"{AWS} s3 ls s3://data", "503:SlowDown"),
+    retry("aws", "request time-out as 400", f"{AWS} s3 cp a s3://data", "400:RequestTimeout",
+          files={"a": "1"}),
+    retry("aws", "connection closed", f"{AWS} s3 ls s3://data", "empty"),
+    fail("aws", "access denied", f"{AWS} s3 ls s3://data", "403:AccessDenied"),
+    fail("aws", "no credentials", f"aws --endpoint {WEB} s3 ls"),
+    retry("docker", "daemon down", f"docker -H tcp://{HOST}:8081 ps"),
+    retry("docker", "daemon 503", f"docker -H tcp://{HOST}:8080 ps", "503"),
+    fail("docker", "bad image name", f"docker -H tcp://{HOST}:8080 pull example.invalid/App"),
+]

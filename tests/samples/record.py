@@ -1,0 +1,59 @@
+#!/usr/bin/env python3
+"""Rewrite the matching lines of failures.jsonl: record.py [ID_PREFIX...], as root."""
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import cases_compiled
+import cases_databases
+import cases_network
+import cases_packages
+import cases_scripts
+import cases_tools
+from stage import Stage, installed
+
+OUTPUT = Path(__file__).resolve().with_name("failures.jsonl")
+CASES = [case for table in (cases_network, cases_packages, cases_databases, cases_scripts,
+                            cases_compiled, cases_tools) for case in table.CASES]
+
+
+def record(stage, case):
+    status, stdout, stderr = stage.run(case)
+    if status == 0:
+        raise subprocess.SubprocessError("the command succeeded")
+    line = {"id": case.id, "program": case.program, "cause": case.cause, "command": case.command,
+            "exit_code": status if status > 0 else None, "signal": -status if status < 0 else None,
+            "stdout": stdout[-4000:], "stderr": stderr[-4000:], "expect": case.expect}
+    if wait := re.search(r"retry-after\W+(\d+)", line["stdout"] + line["stderr"], re.I):
+        line["retry_after_s"] = int(wait[1])
+    return json.dumps(line) + "\n"
+
+
+def main(prefixes):
+    assert len({case.id for case in CASES}) == len(CASES), "two cases share an id"
+    old = OUTPUT.read_text().splitlines(keepends=True) if OUTPUT.exists() else []
+    lines = {json.loads(line)["id"]: line for line in old}
+    broken = False
+    with Stage() as stage:
+        for case in (case for case in CASES if case.id.startswith(prefixes)):
+            needs = f"{case.program} {case.db} {case.needs}".split()
+            if missing := [name for name in needs if not installed(name)]:
+                print(f"{case.id}: skipped, not installed: {' '.join(missing)}", file=sys.stderr)
+                continue
+            try:
+                lines[case.id] = record(stage, case)
+            except subprocess.SubprocessError as error:
+                print(f"{case.id}: not recorded: {error}", file=sys.stderr)
+                broken = True
+    OUTPUT.write_text("".join(lines.get(case.id, "") for case in CASES))
+    return int(broken)
+
+
+if __name__ == "__main__":
+    if not os.environ.get("SAMPLES_ISOLATED"):
+        os.execvpe("unshare", ["unshare", "--net", "--mount", "--uts", sys.executable, *sys.argv],
+                   {**os.environ, "SAMPLES_ISOLATED": "1"})
+    sys.exit(main(tuple(sys.argv[1:]) or ("",)))
