@@ -38,3 +38,5 @@ worker = executable('mulligan-worker', worker_sources, dependencies: host,
 foreach file : private_files
   configure_file(input: file, output: '@PLAINNAME@', copy: true, install_dir: private_dir)
 endforeach
+
+subdir('tests')

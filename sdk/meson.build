@@ -7,3 +7,10 @@ import('pkgconfig').generate(
   description: 'Headers for mulligan policy plugins',
   install_dir: get_option('datadir') / 'pkgconfig',
   variables: {'plugindir': '${prefix}' / plugin_dir})
+
+install_subdir('examples', install_dir: data_dir / 'sdk')
+
+# Linked into the build tree too, where `mulligan plugin new` looks when it runs from there.
+install_subdir('template', install_dir: data_dir)
+run_command('ln', '-sfn', meson.current_source_dir() / 'template', meson.current_build_dir(),
+  check: true)

@@ -32,7 +32,7 @@ static char *choose_name(const struct arguments *arguments)
     const char *text = arguments->script ? arguments->script + strspn(arguments->script, " \t\n")
                                          : arguments->project.targets.items[0];
     char *word = xstrndup(text, arguments->script ? strcspn(text, " \t\n;|&") : strlen(text));
-    bool clear = *path_base(word) && (!arguments->script || !strpbrk(word, "=$\"'`(){}<>#"));
+    bool clear = *path_base(word) && (!arguments->script || !strpbrk(word, "=$\"'`(){}<>#[!"));
     char *name = mask_text(arguments->name ? arguments->name : clear ? path_base(word) : "exec");
 
     text_flatten(name);

@@ -150,10 +150,12 @@ static bool check_opening(struct suite *suite)
               probe_error(probe), "");
         return false;
     }
-    for (int i = 0; opened && i < REOPENINGS; i++)
-        opened = probe_open(probe);
-    return opened ? grade(suite, PASS, "open", "opened and closed %d times", REOPENINGS + 1)
-                  : grade(suite, FAULT, "open", "%s", probe_error(probe));
+    if (!opened)
+        return grade(suite, FAULT, "open", "%s", probe_error(probe));
+    for (int i = 0; i < REOPENINGS; i++)
+        if (!probe_open(probe))
+            return grade(suite, FAULT, "open", "it opened once, but then close() or the next open() failed: %s", probe_error(probe));
+    return grade(suite, PASS, "open", "opened and closed %d times", REOPENINGS + 1);
 }
 
 static bool check_answers(struct suite *suite)

@@ -144,16 +144,18 @@ static inline enum mulligan_role mulligan_role_(const struct mulligan_clue *clue
         "^caused by:$", "^failed$", "download failed$", "fetch failed$", "step failed$", "job failed$",
         "cannot open url", "cannot open the connection", "download from * failed", "^rsync error:",
         "^scp: connection closed", "^lost connection$", "see the full stack trace", "re-run maven", "[help 1]",
-        "passed in *s", "failed in *s", "error in *s =*", NULL};
+        "passed in *s", "failed in *s", "error in *s =*", "^1 error$", "^* errors$", "error* generated",
+        "errors occurred", "aborting due to", "^rake aborted", NULL};
     static const char *const symptoms[] = {
         "unexpected end of file$", "unexpected eof in archive", "unexpected end of input", "not in gzip format",
         "does not look like a tar", "file format not recognized", "end-of-central-directory",
         "unable to locate package", "has no installation candidate", "no matching distribution",
-        "from versions: none", "is not available for this version", "broken pipe$", NULL};
+        "from versions: none", "is not available for this version", "there is no package called",
+        "cannot find zipfile directory", ": premature end$", "broken pipe$", NULL};
     static const char *const errors[] = {
         "*error*", "*exception*", "fail*", "fatal*", "panic*", "cannot", "can't", "could not", "couldn't",
         "unable to", "denied", "refused", "no such", "not found", "invalid", "timed out", "^curl: (", "^e:",
-        "^[e::*", "unknown", "killed", "out of memory", "unexpected*", "unbound", "unavailable", "reset by",
+        "^[e::*", "unknown", "killed", "out of memory", "unexpected*", "unbound", "unavailable", "reset by", "can not",
         "undefined", "no space", "segmentation fault", "does not exist", NULL};
     /* clang-format on */
     bool severe = mulligan_says(clue, "^error") || mulligan_says(clue, "^fatal");
@@ -174,7 +176,7 @@ static inline void mulligan_read_clue(struct mulligan_clue *clue, const char *li
     size_t length = 0, room = sizeof clue->text - 1;
 
     /* Blanks, and the frames that some tools draw around a message. */
-    while (line < end && (*line == ' ' || *line == '\t' || (*line & 0x80)))
+    while (line < end && (*line == ' ' || *line == '\t' || *line == '|' || (*line & 0x80)))
         line++;
     for (const char *at = line; at < end && length < room; at++) {
         size_t name = at == line || strchr(" \t(<[=", at[-1]) ? mulligan_name_size_(at, end) : 0;
@@ -200,11 +202,13 @@ static inline void mulligan_read_clue(struct mulligan_clue *clue, const char *li
 /* Reading a text from its last line to its first. */
 struct mulligan_scan_ {
     struct mulligan_clues *clues;
-    bool in_trace;   /* the failure has an error_type */
-    bool rooted;     /* an error line has been passed */
+    const char *exception; /* the line that has the failure's error_type, or NULL */
+    bool on_stdout;
+    bool rooted;     /* the error line has been passed */
     bool explaining; /* a package was not found, which a warning about its index may explain */
-    bool recovered;  /* the line after this one said that it would try again */
-    bool pytest, caret;
+    bool pytest;
+    /* What the line after this one says of it. */
+    bool recovered, quoted, continued;
     int behind;
     char program[32]; /* that wrote the error line, where it said */
 };
@@ -214,51 +218,64 @@ static inline bool mulligan_starts_(const char *line, const char *prefix)
     return strncmp(line, prefix, strlen(prefix)) == 0;
 }
 
-static inline const char *mulligan_line_before_(const char *text, const char *line)
+static inline bool mulligan_has_(const char *line, const char *end, const char *part)
 {
-    for (line -= line > text; line > text && line[-1] != '\n';)
-        line--;
-    return line;
+    for (; (line = (const char *)memchr(line, *part, (size_t)(end - line))); line++)
+        if (mulligan_starts_(line, part))
+            return true;
+    return false;
 }
 
-/* Stack frames, and the source or help that is quoted among errors. */
-static inline bool mulligan_is_quotation_(struct mulligan_scan_ *scan, const char *text,
-                                          const char *line, const char *end)
+/* The start of the line that ends at end. */
+static inline const char *mulligan_line_start_(const char *text, const char *end)
 {
-    const char *start = line + strspn(line, " \t"), *before = mulligan_line_before_(text, line);
-    const char *past_number = start + strspn(start, "0123456789 ");
-    bool pointed_at =
-        scan->caret && (*past_number == '|' || !memchr(line, ':', (size_t)(end - line)));
+    while (end > text && end[-1] != '\n')
+        end--;
+    return end;
+}
 
-    scan->caret = start + strspn(start, "^~| ") >= end;
-    if (scan->caret || pointed_at || *past_number == '|')
+static inline bool mulligan_is_frame_(const char *text, const char *line, const char *start)
+{
+    static const char *const starts[] = {"at ", "File \"", "from ", "...", "[-", "Error.", NULL};
+    const char *before = mulligan_line_start_(text, line - (line > text));
+    const char *past_number = start + strspn(start, "0123456789");
+
+    for (const char *const *prefix = starts; *prefix; prefix++)
+        if (mulligan_starts_(start, *prefix))
+            return true;
+    return (*start == '-' && start[1] != ' ') || (past_number > start && *past_number == ':') ||
+           mulligan_starts_(before + strspn(before, " |"), "File \"");
+}
+
+/* Stack frames, and the source, help or data that is quoted among errors. */
+static inline bool mulligan_is_quotation_(struct mulligan_scan_ *scan, const char *text, const char *line, const char *end)
+{
+    const char *start = line + strspn(line, " \t"), *first_word = start + strspn(start, "0123456789^~|,+-= ");
+    bool quoted = scan->quoted;
+
+    /* A caret points at the line above it, and Go puts a frame's function above its file. */
+    scan->quoted = first_word >= end ? mulligan_has_(start, end, "^") : *line == '\t' && mulligan_has_(line, end, " +0x");
+    if (quoted || scan->quoted || first_word >= end || mulligan_starts_(line, "goroutine "))
         return true;
     if (scan->pytest)
-        return !mulligan_starts_(line, "E ") && !mulligan_starts_(line, "FAILED ") &&
-               !mulligan_starts_(line, "ERROR ");
-    if (end - line > 6 && mulligan_starts_(end - 3, "\xe2\x94\x82")) /* a row of a box */
-        return true;
-    return start > line && (mulligan_starts_(start, "at ") || mulligan_starts_(start, "File \"") ||
-                            mulligan_starts_(start, "from ") || mulligan_starts_(start, "...") ||
-                            (*start == '-' && start[1] != ' ') || mulligan_starts_(start, "[-") ||
-                            (past_number > start && *past_number == ':') ||
-                            mulligan_starts_(before + strspn(before, " "), "File \""));
+        return !mulligan_starts_(line, "E ") && !mulligan_starts_(line, "FAILED ") && !mulligan_starts_(line, "ERROR ");
+    if ((scan->on_stdout && strchr("<>+", *line)) || (end - line > 6 && mulligan_starts_(end - 3, "\xe2\x94\x82")))
+        return true; /* a diff, or a row of a box */
+    /* Compilers quote source behind a bar; a Python exception group has its exceptions there. */
+    if (mulligan_has_(start, first_word, "|"))
+        return first_word != start + 2;
+    return start > line && mulligan_is_frame_(text, line, start);
 }
 
 /* The "curl" of "curl: (7) ...", or nothing. */
 static inline void mulligan_program_(const struct mulligan_clue *clue, char *program, size_t size)
 {
-    static const char *const levels[] = {"^*error", "^fatal",  "^remote", "^e", "^err*",
-                                         "^detail", "^reason", "^cause",  NULL};
+    static const char *const levels[] = {"^fatal", "^remote", "^e", "^err", "^detail", "^reason", "^cause", NULL};
     size_t length = strcspn(clue->text, " :");
 
-    if (clue->text[length] != ':' || length >= size)
+    if (!mulligan_starts_(clue->text + length, ": ") || length >= size || mulligan_says_any(clue, levels) ||
+        (length >= 5 && mulligan_starts_(clue->text + length - 5, "error")))
         length = 0;
-    for (const char *const *level = levels; *level && length; level++)
-        if (mulligan_says(clue, *level) &&
-            ((*level)[1] != '*' ||
-             (length >= 5 && mulligan_starts_(clue->text + length - 5, "error"))))
-            length = 0;
     memcpy(program, clue->text, length);
     program[length] = '\0';
 }
@@ -266,46 +283,50 @@ static inline void mulligan_program_(const struct mulligan_clue *clue, char *pro
 /* Whether a line comes from before the error that ended the command. */
 static inline bool mulligan_is_past_(struct mulligan_scan_ *scan, const struct mulligan_clue *clue)
 {
-    static const char *const fences[] = {"error * (ignored)", "200 ok", NULL};
     char program[sizeof scan->program];
 
-    if (mulligan_says_any(clue, fences))
+    if (mulligan_says(clue, "error * (ignored)") || mulligan_says(clue, "200 ok"))
         return true;
     if (!scan->rooted)
         return false;
     mulligan_program_(clue, program, sizeof program);
-    return ++scan->behind > 8 ||
-           (*program && !scan->in_trace && strcmp(program, scan->program) != 0);
+    return ++scan->behind > 8 || (*program && !scan->exception && strcmp(program, scan->program) != 0);
+}
+
+/* Whether an error line is the error itself, and not a detail of it or advice about it. */
+static inline bool mulligan_is_root_(const struct mulligan_scan_ *scan, const struct mulligan_clue *clue, const char *line)
+{
+    static const char *const details[] = {"^caused by", "^cause:", "^detail:", "^context:", "^(*", NULL};
+    size_t length = strlen(clue->text);
+    bool prose = !strstr(clue->text, ": ") && (scan->continued || (length > 60 && clue->text[length - 1] == '.'));
+
+    if (scan->exception && line > scan->exception)
+        return false;
+    return clue->role == MULLIGAN_ROLE_ERROR && *line != ' ' && *line != '\t' && !prose && !mulligan_says_any(clue, details);
 }
 
 /* Returns false where the search ends. */
-static inline bool mulligan_take_line_(struct mulligan_scan_ *scan, const char *line,
-                                       const char *end)
+static inline bool mulligan_take_line_(struct mulligan_scan_ *scan, const char *line, const char *end)
 {
-    static const char *const retries[] = {"retrying", "will retry", "trying again", "retry in",
-                                          NULL};
-    static const char *const details[] = {
-        "^caused by", "^[cause]", "^cause:", "^detail:", "^context:", NULL};
+    static const char *const retries[] = {"retrying", "will retry", "trying again", "retry in", NULL};
     struct mulligan_clue *clue = &scan->clues->all[scan->clues->count];
     bool recovered = scan->recovered;
 
     mulligan_read_clue(clue, line, (size_t)(end - line));
     scan->recovered = clue->role == MULLIGAN_ROLE_NOTICE && mulligan_says_any(clue, retries);
-    scan->pytest |= clue->role == MULLIGAN_ROLE_RELAY && (mulligan_says(clue, "* failed* in *s") ||
-                                                          mulligan_says(clue, "* error* in *s"));
+    scan->pytest |= clue->role == MULLIGAN_ROLE_RELAY && mulligan_says(clue, " in *s") && !strchr(clue->text, ':');
     if (mulligan_is_past_(scan, clue))
         return false;
     if ((clue->role == MULLIGAN_ROLE_NOTICE || recovered) && (!scan->explaining || scan->rooted))
         return true;
     clue->behind = scan->rooted;
     scan->clues->count++;
-    scan->explaining |= clue->role == MULLIGAN_ROLE_SYMPTOM &&
-                        (strstr(clue->text, "package") || strstr(clue->text, "version"));
-    if (clue->role == MULLIGAN_ROLE_ERROR && !scan->rooted && *line != ' ' && *line != '\t' &&
-        !mulligan_says_any(clue, details)) {
+    scan->explaining |= clue->role == MULLIGAN_ROLE_SYMPTOM && (strstr(clue->text, "package") || strstr(clue->text, "version"));
+    if (!scan->rooted && mulligan_is_root_(scan, clue, line)) {
         scan->rooted = true;
         mulligan_program_(clue, scan->program, sizeof scan->program);
     }
+    scan->continued = *line >= 'a' && *line <= 'z' && !strchr(clue->text, ':') && end - line > 40;
     return !mulligan_says(clue, "panicked at") && !mulligan_says(clue, "^panic:");
 }
 
@@ -314,60 +335,67 @@ static inline void mulligan_scan_(struct mulligan_scan_ *scan, const char *text,
     const char *traceback = strstr(text, "Traceback (most recent call last)");
     bool at_heading = false;
 
-    for (int seen = 0; end > text && seen < 400 && scan->clues->count < MULLIGAN_CLUES_MAX;
-         seen++) {
-        const char *line = mulligan_line_before_(text, end + 1), *stop = end;
+    for (int seen = 0; end > text && seen < 400 && scan->clues->count < MULLIGAN_CLUES_MAX; seen++) {
+        const char *line = mulligan_line_start_(text, end), *stop = end;
+        bool after_heading = at_heading;
 
         end = line - (line > text);
         if (line + strspn(line, " \t") >= stop)
             continue;
+        at_heading = traceback && mulligan_has_(line, stop, "Traceback (most");
         /* What lies before a Python traceback counts only if it is chained to it. */
-        if (at_heading && mulligan_starts_(line, "The above exception was the direct cause"))
+        if (mulligan_starts_(line, "The above exception was the direct cause"))
             scan->rooted = false;
-        else if (at_heading && scan->rooted &&
-                 !mulligan_starts_(line, "During handling of the above"))
+        else if (mulligan_starts_(line, "During handling of the above") || at_heading)
+            continue;
+        else if (after_heading && scan->rooted)
             return;
-        else if (!at_heading || !mulligan_starts_(line, "During handling")) {
-            const char *heading =
-                traceback && traceback < stop ? strstr(line, "Traceback (most") : NULL;
-
-            if ((at_heading = heading && heading < stop) ||
-                mulligan_is_quotation_(scan, text, line, stop))
-                continue;
-            if (!mulligan_take_line_(scan, line, stop) ||
-                (scan->rooted && scan->in_trace && !(traceback && traceback < line)))
-                return;
-        }
-        at_heading = false;
+        else if (!mulligan_is_quotation_(scan, text, line, stop) &&
+                 (!mulligan_take_line_(scan, line, stop) || (scan->rooted && scan->exception && !(traceback && traceback < line))))
+            return;
     }
 }
 
-static inline void mulligan_find_clues(const struct mulligan_failure *failure,
-                                       struct mulligan_clues *clues)
+/* The last line that is not indented and has the failure's exception, or NULL. */
+static inline const char *mulligan_find_exception_(const struct mulligan_failure *failure)
 {
-    struct mulligan_scan_ scan = {
-        clues, *failure->error_type != '\0', false, false, false, false, false, 0, ""};
-    const char *text = failure->stderr_tail, *end = text + strlen(text);
-    const char *addition = strstr(text, "\nIn addition: Warning");
+    const char *text = failure->stderr_tail, *found = NULL;
 
-    clues->count = 0;
-    if (failure->kind == MULLIGAN_KIND_SPAWN) {
-        mulligan_scan_(&scan, failure->error_message,
-                       failure->error_message + strlen(failure->error_message));
-        return;
+    for (const char *at = text; *failure->error_type && (at = strstr(at, failure->error_type)); at += strcspn(at, "\n")) {
+        const char *line = mulligan_line_start_(text, at);
+
+        if (*line != ' ' && *line != '\t' && !mulligan_starts_(line, "Caused by") &&
+            (at == line || at[-1] == ' ' || at[-1] == '('))
+            found = line;
     }
+    return found;
+}
+
+static inline void mulligan_find_clues(const struct mulligan_failure *failure, struct mulligan_clues *clues)
+{
+    const char *text = failure->kind == MULLIGAN_KIND_SPAWN ? failure->error_message : failure->stderr_tail;
+    const char *addition = strstr(text, "\nIn addition: Warning");
+    struct mulligan_scan_ scan;
+
+    memset(&scan, 0, sizeof scan);
+    scan.clues = clues;
+    clues->count = 0;
     /* R puts its warnings after the error, and they hold the cause if the error names none. */
     if (addition && strstr(addition, "\nExecution halted") && !strstr(addition, "\nError")) {
-        mulligan_read_clue(&clues->all[clues->count++], failure->error_message,
-                           strlen(failure->error_message));
+        mulligan_read_clue(&clues->all[clues->count++], failure->error_message, strlen(failure->error_message));
         if (clues->all[0].role == MULLIGAN_ROLE_RELAY)
-            mulligan_scan_(&scan, addition, end);
+            mulligan_scan_(&scan, addition, addition + strlen(addition));
         return;
     }
-    mulligan_scan_(&scan, text, end);
+    scan.exception = text == failure->stderr_tail ? mulligan_find_exception_(failure) : NULL;
+    /* In Python the exception says more than the lines under it. Elsewhere those are its causes. */
+    if (scan.exception && strstr(text, "Traceback (most") && mulligan_starts_(scan.exception, failure->error_type))
+        mulligan_read_clue(&clues->all[clues->count++], scan.exception, strcspn(scan.exception, "\n"));
+    mulligan_scan_(&scan, text, text + strlen(text));
+    scan.exception = NULL;
+    scan.on_stdout = true;
     if (!scan.rooted)
-        mulligan_scan_(&scan, failure->stdout_tail,
-                       failure->stdout_tail + strlen(failure->stdout_tail));
+        mulligan_scan_(&scan, failure->stdout_tail, failure->stdout_tail + strlen(failure->stdout_tail));
 }
 
 #endif

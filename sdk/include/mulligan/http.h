@@ -195,7 +195,7 @@ static inline bool mulligan_is_throttled(const struct mulligan_failure *failure)
         const char *end = texts[i] + strlen(texts[i]);
 
         for (int seen = 0; end > texts[i] && seen < 30; seen++) {
-            const char *line = mulligan_line_before_(texts[i], end + 1);
+            const char *line = mulligan_line_start_(texts[i], end);
 
             mulligan_read_clue(&clue, line, (size_t)(end - line));
             if (mulligan_http_status(&clue) == 429 || mulligan_says(&clue, "^traceback"))

@@ -1,0 +1,3 @@
+if cmocka.found()
+  executable('spawn', 'spawn.c')
+endif

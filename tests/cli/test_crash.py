@@ -1,0 +1,144 @@
+"""kill -9 of the host, at any moment."""
+import json
+import random
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+
+import pytest
+
+from sandbox import Box, is_alive, wait_for
+
+SHARDS = 4
+HOLD = "until [ -e go ]; do sleep 0.01; done"
+
+
+def test_the_next_run_ends_survivors_and_needs_no_unlocking(box):
+    box.plan(f"""
+        [plan]
+        grace = 100ms
+        [module m]
+        outputs = out
+        run =
+            echo part > out
+            [ -e go ] || (setsid env -i sh -c 'trap "" TERM; echo $$ > pid; exec sleep 1000' &)
+            {HOLD}
+            echo whole > out
+        """)
+    host = box.start("run")
+    survivor = box.await_file("pid")
+    assert json.loads(box("status", "--json").stdout)["modules"][0]["status"] == "running"
+    host.kill()
+    host.wait()
+    assert json.loads(box("status", "--json").stdout)["status"] == "interrupted"
+    box.write("go", "")
+    assert box.ran() == ["m"]
+    assert not is_alive(survivor) and box.ledger("--run", "1")[0]["status"] == "interrupted"
+
+
+@pytest.mark.parametrize("limit", ["retries = 0", "max_attempts = 1"])
+def test_an_interrupted_module_of_one_attempt_runs_again_only_when_named(box, limit):
+    box.plan(f"[module pay]\n{limit}\nrun = echo x >> paid; {HOLD}\n[module mail]\nrequires = pay\nrun = true")
+    host = box.start("run")
+    box.await_file("paid")
+    host.kill()
+    host.wait()
+    for flags in [], ["--resume"], ["--force"], ["mail"]:
+        modules = box.run(*flags, status=1)["modules"]
+        assert (modules["pay"]["status"], modules["mail"]["status"]) == ("interrupted", "blocked")
+    box.write("go", "")
+    assert box.ran("pay") == ["pay"] and len(box.lines("paid")) == 2
+
+
+def test_a_second_run_is_refused_whatever_state_says(box):
+    box.plan(f"[module m]\nrun = echo x > up; {HOLD}")
+    box.write("other.ini", "[module m]\nrun = true")
+    host = box.start("run")
+    box.await_file("up")
+    box.shell("cp plan.ini x; mv x plan.ini")
+    for command in ["run"], ["run", "--state", "elsewhere"], ["gc"]:
+        assert "already running" in box(*command, status=2).stderr
+    box("run", "-f", "other.ini")
+    box.write("go", "")
+    assert host.wait() == 0
+
+
+def random_plan(chance):
+    text = f"[plan]\ngrace = 50ms\nretry_scope = {chance.choice(['plan', 'module'])}\nchain = default\n"
+    for index in range(chance.randint(4, 14)):
+        inputs = " ".join(f"out/{need}" for need in range(index) if chance.random() < 0.25)
+        text += f"""
+[module m{index}]
+inputs = {inputs}
+outputs = out/{index}
+retries = 3
+retry_delay = 1ms
+validate = grep -q whole out/{index}
+run =
+    echo m{index} >> started
+    echo part >> out/{index}
+    sleep 0.00{chance.randint(1, 9)} &
+    [ $MULLIGAN_ATTEMPT -gt {chance.choice([0, 0, 0, 1])} ]
+    wait
+    cat {inputs} | cksum >> out/{index}
+    if [ -e stick ] && (( RANDOM % 4 == 0 )); then
+        sh -c 'echo $$ >> pids; for i in $(seq 3000); do echo stale >> out/{index}; sleep 0.01; done'
+    fi
+    echo whole >> out/{index}
+"""
+    return text
+
+
+def outputs(box):
+    return {path.name: path.read_text() for path in (box / "out").iterdir()}
+
+
+def recorded_successes(box):
+    path = box / ".mulligan/plan.ini/ledger.db"
+    if not path.exists():
+        return set()
+    # A copy, so that the host meets its files just as the kill left them.
+    box.shell("rm -rf copy; cp -r .mulligan/plan.ini copy")
+    with closing(sqlite3.connect(box / "copy/ledger.db")) as ledger:
+        assert ledger.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        if not ledger.execute("SELECT 1 FROM sqlite_master").fetchone():
+            return set()
+        return {row[0] for row in ledger.execute("SELECT module FROM attempt WHERE status = 'success'")}
+
+
+def crash_and_recover(path, seed):
+    """Returns how many kills met a living host."""
+    chance = random.Random(seed)
+    clean, box, plan = Box(path / "clean"), Box(path / "crashed"), random_plan(chance)
+    clean.plan(plan)
+    box.plan(plan)
+    began = time.monotonic()
+    clean("run", "-j3")
+    span, kills, done = time.monotonic() - began, 0, set()
+    for last in [False] * chance.randint(1, 3) + [True]:
+        box.write("started", "")
+        earlier = box.lines("pids")
+        box.shell("touch stick" if not last and chance.random() < 0.5 else "rm -f stick")
+        host = box.start("run", "-j3")
+        try:
+            assert host.wait(300 if last else chance.uniform(0, span)) == 0, box.read("host.log")
+        except subprocess.TimeoutExpired:
+            assert not last
+            host.kill()
+            kills += host.wait() == -9
+        assert not done & set(box.lines("started")), f"seed {seed} repeated validated work"
+        done = recorded_successes(box)
+    assert not any(map(is_alive, earlier + box.lines("pids"))), f"seed {seed} left a survivor"
+    assert outputs(box) == outputs(clean), f"seed {seed}"
+    wait_for(lambda: not box.shell(f"find /proc/[0-9]*/cwd -maxdepth 0 -lname '{box.path}' -print -quit",
+                                   cwd="/", status=None).stdout)
+    return kills
+
+
+@pytest.mark.parametrize("shard", range(SHARDS))
+def test_kills_at_random_moments(tmp_path, request, shard):
+    kills, seed = 0, shard
+    while kills < request.config.getoption("kills") / SHARDS:
+        kills += crash_and_recover(tmp_path / str(seed), seed)
+        seed += SHARDS

@@ -1,0 +1,171 @@
+"""Validated work is never repeated, and failed or unvalidated output is never reused."""
+import json
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+PLAN = """
+    [plan]
+    [context]
+    word = one
+    [module first]
+    inputs = in
+    outputs = mid
+    run = ./count.sh in > mid
+    validate = test -s mid
+    [module second]
+    inputs = mid
+    outputs = out
+    run = mkdir -p out/deep; cp mid out/deep/copy; ln -s deep/copy out/link
+    """
+
+
+@pytest.fixture
+def built(box):
+    box.plan(PLAN)
+    box.write("in", "a\n")
+    box.write("count.sh", "#!/bin/sh\nwc -l < $1\n", 0o755)
+    assert box.ran() == ["first", "second"]
+    return box
+
+
+def forecast(box, *arguments):
+    return [(row["action"], row["why"]) for row in
+            map(json.loads, box("run", "-n", "--json", *arguments).stdout.splitlines())]
+
+
+@pytest.mark.parametrize("change, ran, why", [
+    ("true", [], "nothing has changed"),
+    ("touch in mid count.sh out/deep/copy; cp in x; mv x in", [], "nothing has changed"),
+    ("sed -i 's/^validate.*/&\\nretries = 3\\ntimeout = 1h/' plan.ini", [], "nothing has changed"),
+    ("echo b > in", ["first"], "an input changed"),
+    ("cp -p in x; echo b > in; touch -r x in", ["first"], "an input changed"),
+    ("echo b >> in", ["first", "second"], "an input changed"),
+    ("echo '#' >> count.sh", ["first"], "script"),
+    ("sed -i 's/in > mid/in >mid/' plan.ini", ["first"], "its command"),
+    ("sed -i 's/test -s/test -f/' plan.ini", ["first"], "validator"),
+    ("sed -i 's/^.plan./&\\nshell = sh/' plan.ini", ["first", "second"], "shell"),
+    ("sed -i 's/= one/= two/' plan.ini", ["first", "second"], "context"),
+    ("rm mid", ["first"], "an output is gone"),
+    ("echo 2 > mid", ["first"], "an output was changed"),
+    ("echo 2 > out/deep/copy", ["second"], "an output was changed"),
+    ("touch out/deep/new", ["second"], "an output was changed"),
+    ("ln -sfn ./deep/copy out/link", ["second"], "an output was changed"),
+])
+def test_content_decides(built, change, ran, why):
+    built.shell(change)
+    assert any(why in reason for _, reason in forecast(built))
+    assert built.ran() == ran
+    assert built.ran() == []
+
+
+def test_a_dry_run_says_maybe_behind_a_module_that_runs(built):
+    (built / "mid").unlink()
+    assert forecast(built)[1] == ("maybe", "it runs if first gives other outputs")
+
+
+def test_force(built):
+    assert built.ran("--force", "second") == ["second"]
+    assert built.ran("--force") == ["first", "second"]
+
+
+@pytest.mark.parametrize("command", ["sh job.sh", "A=1 bash -eo pipefail \"$PWD/job.sh\"", "job.sh"])
+def test_the_script_that_a_command_starts_with_is_found(box, command):
+    box.env["PATH"] += f":{box.path}"
+    box.write("job.sh", "#!/bin/sh\ntouch out\n", 0o755)
+    box.plan(f"[module m]\noutputs = out\nrun = {command}")
+    assert (box.ran(), box.ran()) == (["m"], [])
+    box.shell("echo : >> job.sh")
+    assert box.ran() == ["m"]
+
+
+def test_a_large_file_and_a_symlinks_target_count_by_content(box):
+    box.shell("head -c 5M /dev/urandom > big; ln -s big link")
+    box.plan("[module m]\ninputs = link\noutputs = out\nrun = cp -L link out")
+    assert (box.ran(), box.ran()) == (["m"], [])
+    box.shell("printf changed | dd of=big bs=1 seek=3000000 conv=notrunc")
+    assert box.ran() == ["m"]
+
+
+def test_modules_without_outputs_and_resume(box):
+    box.plan("""
+        [module setup]
+        run = true
+        [module build]
+        requires = setup
+        outputs = built
+        run = touch built
+        [module once]
+        reuse = yes
+        run = true
+        [module always]
+        reuse = no
+        outputs = stamp
+        run = touch stamp
+        [module last]
+        requires = build
+        run = test -e fixed
+        """)
+    box.run(status=1)
+    assert box.ran(status=1) == ["setup", "build", "always", "last"]
+    assert box.ran("--resume", status=1) == ["last"]
+    box.write("fixed", "")
+    assert box.ran("--resume") == ["last"]
+    assert box.ran("--resume") == ["setup", "build", "always", "last"]
+
+
+def test_a_success_does_not_outlive_a_later_failure(box):
+    box.plan("[module m]\nreuse = yes\nrun = test ! -e broken")
+    box.run()
+    box.write("broken", "")
+    box.run("--force", status=1)
+    assert box.ran(status=1) == ["m"]
+
+
+@pytest.mark.parametrize("meddling", ["echo b > in", "echo b > in; sleep 0.02; echo a > in"])
+def test_an_input_that_changes_during_the_attempt_spoils_the_success(box, meddling):
+    box.write("in", "a\n")
+    box.plan(f"[module m]\ninputs = in\noutputs = out\nrun = touch out; [ -e did ] || {{ {meddling}; }}; touch did")
+    assert (box.ran(), box.ran(), box.ran()) == (["m"], ["m"], [])
+
+
+def set_aside(folder):
+    return sorted(path.read_text() for path in Path(folder).rglob("*") if path.is_file())
+
+
+def test_outputs_are_moved_aside_and_only_leavings_are_replaced(box):
+    box.write("out", "precious\n")
+    box.plan("[module m]\noutputs = out\nretries = 2\nrun = test ! -e out; echo try $MULLIGAN_ATTEMPT > out; false")
+    box.run(status=1)
+    assert not (box / "out").exists()
+    assert set_aside(box / ".mulligan/plan.ini/aside") == ["precious\n", "try 3\n"]
+
+
+def test_gc_lists_and_then_removes(built):
+    built.run("--force")
+    listing = built("gc", "-n").stdout
+    assert "aside/run-2" in listing and "logs/1" in listing and "logs/2" not in listing
+    assert set_aside(built / ".mulligan/plan.ini/aside")
+    built("gc")
+    assert not set_aside(built / ".mulligan/plan.ini/aside")
+    assert os.listdir(built / ".mulligan/plan.ini/logs") == ["2"]
+    assert built.ran() == [] and len(built.ledger("--run", "1")) == 2
+
+
+def test_the_summary_says_when_much_space_is_held(box):
+    box.plan("[module m]\noutputs = out\nrun = truncate -s 200M out; false")
+    assert "hold 200M" in box("run", status=1).stdout
+
+
+def test_an_output_on_another_file_system_is_set_aside_there(box):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as other:
+        if os.stat(other).st_dev == box.path.stat().st_dev:
+            pytest.skip("there is no second file system")
+        Path(other, "out").write_text("old")
+        box.plan(f"[module m]\noutputs = {other}/out\nrun = echo new > {other}/out")
+        box.run()
+        assert set_aside(Path(other, ".mulligan-aside")) == ["old"]
+        box("gc")
+        assert os.listdir(other) == ["out"]

@@ -1,0 +1,8 @@
+# Without -Dfuzz they are still compiled, so that they keep up with the code.
+foreach name : ['failure', 'ini', 'reply']
+  if get_option('fuzz')
+    executable(name, name + '.c', dependencies: host, link_args: '-fsanitize=fuzzer')
+  elif cmocka.found()
+    static_library(name, name + '.c', dependencies: host)
+  endif
+endforeach

@@ -1,0 +1,35 @@
+"""Checks that each folder of host/ includes only those above it, and that plugins see only sdk/."""
+import re
+import sys
+from pathlib import Path
+
+LAYERS = ("util model proc config failure plugin runner outputs ledger plan chain schedule report "
+          "run cli").split()
+# Libraries that one folder keeps to itself.
+OWNERS = {"ini.h": "config", "sqlite3.h": "ledger"}
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def includes(path):
+    for number, line in enumerate(path.read_text().splitlines(), 1):
+        if match := re.match(r'\s*#\s*include\s*(["<])(.*)[">]', line):
+            yield f"{path.relative_to(ROOT)}:{number}", match[1] == '"', match[2]
+
+
+def faults():
+    for path in sorted(ROOT.glob("host/*/*.[ch]")):
+        own = path.parent.name
+        allowed = LAYERS[:LAYERS.index(own) + 1]
+        for place, ours, name in includes(path):
+            if ours and name != "build.h" and name.split("/")[0] not in allowed:
+                yield f"{place}: {own}/ may not include {name}"
+            if not ours and OWNERS.get(name, own) != own:
+                yield f"{place}: only {OWNERS[name]}/ may include {name}"
+    for path in sorted(ROOT.glob("plugins/*/*.[ch]")):
+        for place, ours, name in includes(path):
+            if ours and "/" in name:
+                yield f"{place}: a plugin may include only the SDK and its own files"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(faults()) or None)

@@ -1,0 +1,24 @@
+# One source, built once for each way to misbehave.
+misconducts = [
+  'error', 'bad_action', 'bad_delay', 'unterminated', 'crash', 'abort', 'exit', 'hang', 'hog',
+  'noise', 'babble', 'fickle', 'crashing_constructor', 'crashing_open', 'failing_open',
+  'crashing_close', 'wrong_major', 'newer_minor', 'short_table', 'no_symbol',
+]
+foreach name : misconducts
+  shared_module(name, 'misfit.c', name_prefix: '', dependencies: sdk,
+    c_args: ['-DCONDUCT=' + name.to_upper(), name == 'no_symbol' ? '-Dmulligan_policy=other' : []])
+endforeach
+
+shared_module('puppet', 'puppet.c', name_prefix: '', dependencies: sdk)
+shared_module('intruder', 'intruder.c', name_prefix: '', dependencies: sdk)
+# Against the header as it was released, and never against sdk/.
+shared_module('frozen', 'frozen.c', name_prefix: '', include_directories: 'abi-1.0')
+
+# What users copy, built here so that it is held to the same warnings.
+shared_module('demo', '../../conf/demo/vendor.c', dependencies: sdk)
+test('template', executable('template', '../../sdk/template/policy.c', '../../sdk/template/test.c',
+  dependencies: [sdk, cmocka]))
+if add_languages('cpp', native: false, required: false)
+  shared_module('quota', '../../sdk/examples/quota.cpp', name_prefix: '', dependencies: sdk,
+    gnu_symbol_visibility: 'hidden')
+endif
