@@ -6,6 +6,7 @@ from servers import Server
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=40, help="how often the crash test kills")
+    parser.addoption("--slurm-modules", type=int, default=100, help="the size of the large plan")
 
 
 @pytest.fixture

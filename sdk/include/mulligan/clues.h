@@ -115,7 +115,7 @@ static inline size_t mulligan_name_size_(const char *at, const char *end)
     }
     /* A quoted code such as 'ECONNRESET' or '503' stays. */
     if (quoted)
-        return lower && stop < end && strchr("'\"`", *stop) ? (size_t)(stop + 1 - at) : 0;
+        return lower && stop < end && strchr("'\"`", *stop) && (stop + 1 == end || !mulligan_is_word_byte_(stop[1])) ? (size_t)(stop + 1 - at) : 0;
     stop -= stop > at && stop[-1] == ':';
     if (slash)
         return stop - at <= 3 || ((*at | 0x20) == 'h' && at[4] == '/')
