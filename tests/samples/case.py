@@ -22,10 +22,12 @@ class Case:
     rival: str = ""  # runs in the background from a second before the command
     db: str = ""  # a key of stage.DATABASES
     needs: str = ""  # further programs, or absolute paths of libraries
+    prefix: str = ""  # of the id; "b-" marks the second set
 
     @property
     def id(self):
-        return re.sub(r"[^a-z0-9+]+", "-", f"{self.program} {self.cause}".lower()).strip("-")
+        name = re.sub(r"[^a-z0-9+]+", "-", f"{self.program} {self.cause}".lower())
+        return self.prefix + name.strip("-")
 
 
 retry, fail, memory, unknown = (partial(Case, e) for e in ("retry", "fail", "memory", "unknown"))

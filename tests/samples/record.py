@@ -5,8 +5,13 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+import cases_b_clients
+import cases_b_databases
+import cases_b_programs
+import cases_b_tools
 import cases_compiled
 import cases_databases
 import cases_network
@@ -18,6 +23,9 @@ from stage import Stage, installed
 OUTPUT = Path(__file__).resolve().with_name("failures.jsonl")
 CASES = [case for table in (cases_network, cases_packages, cases_databases, cases_scripts,
                             cases_compiled, cases_tools) for case in table.CASES]
+CASES += [replace(case, prefix="b-")
+          for table in (cases_b_clients, cases_b_databases, cases_b_programs, cases_b_tools)
+          for case in table.CASES]
 
 
 def record(stage, case):

@@ -14,6 +14,12 @@ from case import HOST
 
 S3_ERRORS = {
     "AccessDenied": "Access Denied",
+    "InternalError": "We encountered an internal error. Please try again.",
+    "NoSuchBucket": "The specified bucket does not exist",
+    "InvalidAccessKeyId": "The AWS Access Key Id you provided does not exist in our records.",
+    "Throttling": "Rate exceeded",
+    "OperationAborted": "A conflicting conditional operation is currently in progress against"
+                        " this resource. Try again.",
     "SlowDown": "Please reduce your request rate.",
     "RequestTimeout": "Your socket connection to the server was not read from or written to"
                       " within the timeout period.",
@@ -46,7 +52,7 @@ class Web(BaseHTTPRequestHandler):
             status, _, wait = reply.partition("+")
             self.answer(int(status), HTTPStatus(int(status)).phrase + "\n", wait)
 
-    do_HEAD = do_POST = do_PUT = do_OPTIONS = do_GET
+    do_HEAD = do_POST = do_PUT = do_OPTIONS = do_CONNECT = do_GET
 
     def answer(self, status, body, wait="", missing=0):
         self.send_response_only(status)
@@ -72,6 +78,29 @@ class Ftp(StreamRequestHandler):
             self.wfile.write(replies.get(line[:4], b"502 Not implemented.") + b"\r\n")
 
 
+class Smtp(StreamRequestHandler):
+    """Turns every recipient down, with 450 or 550."""
+
+    def handle(self):
+        refusal = {
+            "450": b"450 4.2.0 <ops@example.invalid>: Recipient address rejected: Greylisted",
+            "550": b"550 5.1.1 <ops@example.invalid>: Recipient address rejected: User unknown",
+        }[next_reply()]
+        self.wfile.write(b"220 mail.example.invalid ESMTP\r\n")
+        for line in self.rfile:
+            reply = {b"RCPT": refusal, b"QUIT": b"221 Bye"}.get(line[:4].upper(), b"250 Ok")
+            self.wfile.write(reply + b"\r\n")
+
+
+class Mqtt(StreamRequestHandler):
+    """Answers CONNECT with a return code: 3 is server unavailable, 5 is not authorised."""
+
+    def handle(self):
+        self.connection.recv(1024)
+        self.wfile.write(bytes([0x20, 2, 0, int(next_reply())]))
+        self.rfile.read()
+
+
 class Hangup(StreamRequestHandler):
     """Drops the connection once the client has spoken."""
 
@@ -93,7 +122,8 @@ def start(folder):
                    check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(cert, key)
-    for port, handler in {8080: Web, 8443: Web, 2121: Ftp, 2222: Hangup}.items():
+    handlers = {8080: Web, 8443: Web, 2121: Ftp, 2222: Hangup, 2525: Smtp, 1883: Mqtt}
+    for port, handler in handlers.items():
         server = Server(("127.0.0.1", port), handler)
         if port == 8443:
             server.socket = context.wrap_socket(server.socket, server_side=True)

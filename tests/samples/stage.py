@@ -26,6 +26,7 @@ ENV = {
     "PGHOST": "127.0.0.1", "PGUSER": "app", "PGDATABASE": "postgres", "PGSSLMODE": "disable",
     "OPENBLAS_NUM_THREADS": "1",
 }
+REGISTRY_LINKS = re.compile(r"\bcran\.[\w.-]+|\b(getcomposer|packagist)\.org")  # in help texts
 ROWS = "create table jobs(id int primary key, n int); insert into jobs values (1, 0), (2, 0)"
 AS_NOBODY = "setpriv --reuid nobody --regid nogroup --clear-groups"
 DATABASES = {  # server program: (prepare, serve, succeeds once it is up and filled)
@@ -118,4 +119,4 @@ class Stage(ExitStack):
         text = output.decode(errors="replace")
         for path, neutral in self.neutral.items():
             text = text.replace(path, neutral)
-        return re.sub(r"\bcran\.[\w.-]+", "docs.example.invalid", text)  # R links to its registry
+        return REGISTRY_LINKS.sub("docs.example.invalid", text)
