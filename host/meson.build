@@ -28,7 +28,7 @@ host_sources = files(
   'plugin/sandbox.c', 'plugin/wire.c', 'plugin/worker.c',
   'runner/attached.c', 'runner/environment.c', 'runner/feed.c', 'runner/local.c',
   'runner/relay.c', 'runner/runner.c', 'runner/shell.c', 'runner/slurm.c',
-  'runner/slurm_client.c', 'runner/slurm_end.c', 'runner/slurm_files.c',
+  'runner/slurm_client.c', 'runner/slurm_end.c', 'runner/slurm_files.c', 'runner/wiring.c',
   'outputs/aside.c', 'outputs/memo.c', 'outputs/survey.c',
   'ledger/attempts.c', 'ledger/db.c', 'ledger/ledger.c', 'ledger/runs.c', 'ledger/schema.c',
   'ledger/standing.c',

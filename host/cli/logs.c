@@ -61,19 +61,22 @@ static bool print_stream(const struct state *state, const struct attempt_record 
                          const char *ending, const char *tail, const string_array *secrets,
                          struct errors *errors)
 {
-    char *path = xasprintf("%s/%s.%s", state->path, attempt->log, ending);
-    int fd = *attempt->log ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    char *path = xasprintf("%s/%s.%s", state->path, attempt->log, ending),
+         *folder = path_folder(path);
+    bool kept = *attempt->log && access(folder, F_OK) == 0; /* an empty stream has no file */
+    int fd = kept ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     bool ok = true;
 
-    if (fd >= 0 ? !copy_masked(fd, secrets) : *attempt->log && errno != ENOENT)
+    if (fd >= 0 ? !copy_masked(fd, secrets) : kept && errno != ENOENT)
         ok = errors_add(errors, "mulligan: cannot read %s: %m", path);
     else if (fd < 0 && attempt->status == STATUS_FAILED)
         print(stdout, "%s", tail);
-    else if (fd < 0)
+    else if (!kept)
         print(stderr, "mulligan: std%s is not kept: %s\n", ending,
               *attempt->log ? "its log has been removed"
                             : "exec keeps only the output of failures");
     file_close(&fd);
+    free(folder);
     free(path);
     return ok;
 }

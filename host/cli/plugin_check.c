@@ -154,7 +154,9 @@ static bool check_opening(struct suite *suite)
         return grade(suite, FAULT, "open", "%s", probe_error(probe));
     for (int i = 0; i < REOPENINGS; i++)
         if (!probe_open(probe))
-            return grade(suite, FAULT, "open", "it opened once, but then close() or the next open() failed: %s", probe_error(probe));
+            return grade(suite, FAULT, "open",
+                         "it opened once, but then close() or the next open() failed: %s",
+                         probe_error(probe));
     return grade(suite, PASS, "open", "opened and closed %d times", REOPENINGS + 1);
 }
 

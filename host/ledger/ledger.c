@@ -9,6 +9,7 @@
 #include <sys/vfs.h>
 
 #define BUSY_MS 60000
+#define CHECKPOINT_PAGES 8000
 #define OPENING_BYTE ((int64_t)1 << 40)
 /* A shared log is read whole by each process that finds no other, so it is kept short. */
 #define SHARED_LOG_MAX (256 << 10)
@@ -108,6 +109,9 @@ static void prepare_for_writing(struct ledger *ledger, const char *folder, bool 
     db_exec(ledger, network ? "PRAGMA journal_mode = TRUNCATE" : "PRAGMA journal_mode = WAL");
     /* With WAL, NORMAL survives any crash of ours, and a power cut costs only the last commits. */
     db_exec(ledger, network ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
+    /* Each checkpoint waits for the disk, so a run has few. */
+    if (!ledger->shared)
+        sqlite3_wal_autocheckpoint(ledger->db, CHECKPOINT_PAGES);
     if (empty && !ledger->fault)
         schema_create(ledger);
     ledger->writable = true;
@@ -176,8 +180,18 @@ struct ledger *ledger_open_scratch(void)
     return ledger;
 }
 
+/* SQLite would go on writing to a file that nobody can read any more. */
+static bool is_gone(const struct ledger *ledger)
+{
+    struct stat info;
+
+    return stat(ledger->path, &info) == 0 ? info.st_ino != ledger->inode : errno == ENOENT;
+}
+
 bool ledger_commit(struct ledger *ledger, struct errors *errors)
 {
+    if (ledger->in_transaction && ledger->writable && !ledger->fault && is_gone(ledger))
+        ledger->fault = xstrdup("it was deleted or replaced during the run");
     if (ledger->in_transaction) {
         array_each (statement, &ledger->statements)
             if (sqlite3_stmt_busy(*statement))
@@ -194,16 +208,6 @@ bool ledger_commit(struct ledger *ledger, struct errors *errors)
     ledger->fault = NULL;
     ledger->spoilt = true;
     return false;
-}
-
-bool ledger_check_present(struct ledger *ledger, struct errors *errors)
-{
-    struct stat info;
-
-    if (!*ledger->path || (stat(ledger->path, &info) == 0 && info.st_ino == ledger->inode))
-        return true;
-    return errors_add(errors, "mulligan: the ledger %s was deleted or replaced during the run",
-                      ledger->path);
 }
 
 static bool log_is_long(const struct ledger *ledger)

@@ -32,8 +32,6 @@ struct ledger *ledger_open(const char *folder, enum ledger_mode mode, struct err
 struct ledger *ledger_open_scratch(void);
 /* After an error, all since the last commit is undone and the next transaction starts afresh. */
 bool ledger_commit(struct ledger *ledger, struct errors *errors);
-/* Whether the file that is being written is still there for others to read. */
-bool ledger_check_present(struct ledger *ledger, struct errors *errors);
 void ledger_close(struct ledger *ledger);
 
 /* A run's host holds a lock for as long as it lives. Number 0 is the lock of the whole folder. */

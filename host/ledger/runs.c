@@ -262,8 +262,8 @@ struct cursor ledger_conduct(struct ledger *ledger)
         "SELECT policy, total(count * (outcome = 'retry')), total(count * (outcome = 'fail')),"
         " total(count * (outcome = 'default')), total(count) FROM"
         " (SELECT policy, outcome, count FROM conduct UNION ALL"
-        " SELECT policy, outcome, 1 FROM trail"
-        " WHERE run IN (SELECT id FROM run WHERE status = 'running')) GROUP BY policy",
+        " SELECT policy, outcome, 1 FROM run CROSS JOIN trail ON trail.run = id"
+        " WHERE status = 'running') GROUP BY policy",
         NULL);
 }
 

@@ -5,6 +5,7 @@
 
 #include <sched.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define CGROUPS "/sys/fs/cgroup"
@@ -78,6 +79,15 @@ int64_t machine_memory_mb(void)
     bytes = least_limit(CGROUPS, "0::", "memory.max", bytes);
     bytes = least_limit(CGROUPS "/memory", ":memory:", "memory.limit_in_bytes", bytes);
     return bytes >> 20;
+}
+
+void machine_allow_descriptors(int64_t count)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < (rlim_t)count)
+        setrlimit(RLIMIT_NOFILE,
+                  &(struct rlimit){MIN((rlim_t)count, limit.rlim_max), limit.rlim_max});
 }
 
 /* Our own cgroup's count where it includes those below it (version 2), else the machine's. */

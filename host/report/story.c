@@ -59,7 +59,7 @@ static void print_attempt(FILE *out, struct ledger *ledger, const struct attempt
     if (*error)
         print(out, "  error: %s\n", error);
     if (state && *attempt->log)
-        print(out, "  logs: %s/%s.out and .err\n", state, attempt->log);
+        print(out, "  logs: %s/%s.*\n", state, attempt->log);
     if (attempt->judged) {
         print(out, "  verdict: %s\n", attempt->verdict.reason);
         print_trail(out, ledger, attempt);

@@ -53,6 +53,7 @@ static void conclude(struct attempt *attempt, enum result result)
     ending_finish(&attempt->job.ending);
     errors_finish(&attempt->aside_errors);
     free(attempt->job.log);
+    free(attempt->job.trouble);
     free(attempt->why);
     free(attempt);
 }
@@ -199,6 +200,10 @@ static void job_over(void *data)
     struct attempt *attempt = data;
 
     take_ending(attempt);
+    if (attempt->job.trouble && !attempt->run->errors->count) {
+        errors_add(attempt->run->errors, "mulligan: %s", attempt->job.trouble);
+        run_halt(attempt->run);
+    }
     if (attempt->job.ending.kind == MULLIGAN_KIND_NONE && !attempt->job.ending.cancelled)
         survey_then(attempt, close_success);
     else

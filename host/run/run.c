@@ -1,12 +1,16 @@
 #include "run/internal.h"
 
 #include "failure/mask.h"
+#include "proc/machine.h"
+#include "runner/local.h"
 #include "runner/slurm.h"
 #include "util/hash.h"
 #include "util/text.h"
 
 /* Steps between two looks at the loop, when many modules are reused in a row. */
 #define STEPS_PER_TURN 4096
+#define DESCRIPTORS_PER_JOB 6 /* two pipes and two logs */
+#define DESCRIPTORS_BESIDES 600
 /* exec's ledger keeps this many runs, and is pruned at every so many. */
 #define EXEC_RUNS_KEPT 500
 #define EXEC_PRUNE_EVERY 50
@@ -158,6 +162,7 @@ static void begin(struct run *run)
     }
     run->runners[RUNNER_SLURM] =
         slurm_create(&plan->file, project->folder, project->state.path, progress_notice);
+    machine_allow_descriptors(project->capacity.slots * DESCRIPTORS_PER_JOB + DESCRIPTORS_BESIDES);
     lineage = recover(run);
     record_run(run, lineage);
     reuse_init(&run->reuse, plan, run->ledger, project->state.path);
@@ -237,8 +242,7 @@ static void end(struct run *run)
 
     array_each (chain, &run->project->chains)
         chain_close(*chain);
-    if (!run->options->attached)
-        ledger_check_present(run->ledger, run->errors);
+    commit(run);
     result->id = run->record.id;
     result->status = run->errors->count          ? STATUS_INTERRUPTED
                      : tally.done == tally.total ? STATUS_SUCCESS

@@ -1,17 +1,13 @@
 #include "runner/attached.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool connect_streams(struct wiring *wiring, struct job *job, bool again, struct spawn *spawn,
-                            struct errors *errors)
+static bool connect_streams(struct wiring *wiring, struct spawn *spawn, struct errors *errors)
 {
     struct attached *attached = (struct attached *)wiring;
 
-    (void)job;
-    (void)again;
     spawn->joined = true;
     spawn->in = feed_begin(&attached->feed);
     if (spawn->in < 0)
@@ -19,8 +15,8 @@ static bool connect_streams(struct wiring *wiring, struct job *job, bool again, 
     /* Never a terminal: a pager would read its keys from it, and none are typed there. */
     spawn->err = relay_begin(&attached->err, false);
     if (spawn->err >= 0)
-        spawn->out = attached->merged ? fcntl(spawn->err, F_DUPFD_CLOEXEC, 3)
-                                      : relay_begin(&attached->out, attached->on_terminal);
+        spawn->out =
+            attached->merged ? spawn->err : relay_begin(&attached->out, attached->on_terminal);
     return spawn->out >= 0 ||
            errors_add(errors, "mulligan: cannot make a pipe for the command: %m");
 }

@@ -3,8 +3,8 @@
 #define RUNNER_ATTACHED_H
 
 #include "runner/feed.h"
-#include "runner/local.h"
 #include "runner/relay.h"
+#include "runner/wiring.h"
 
 struct attached {
     struct wiring wiring;

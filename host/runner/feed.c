@@ -100,7 +100,7 @@ int feed_begin(struct feed *feed)
     fcntl(feed->ends[1], F_SETPIPE_SZ, PAGE);
     feed->given = feed->lent = 0;
     pump(feed);
-    return fcntl(feed->ends[0], F_DUPFD_CLOEXEC, 3);
+    return feed->ends[0];
 }
 
 void feed_end(struct feed *feed)

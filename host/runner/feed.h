@@ -26,7 +26,7 @@ struct feed {
 
 /* With only one attempt there is nothing to do. */
 void feed_init(struct feed *feed, bool repeated);
-/* The descriptor for an attempt to read, which the caller closes unless it is 0; -1 with errno. */
+/* The descriptor for an attempt to read, until feed_end(); -1 with errno. */
 int feed_begin(struct feed *feed);
 void feed_end(struct feed *feed);
 void feed_finish(struct feed *feed);

@@ -3,10 +3,8 @@
 #include "proc/machine.h"
 #include "runner/environment.h"
 #include "runner/shell.h"
-#include "util/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 
 struct local {
@@ -20,38 +18,13 @@ struct local {
 struct local_job {
     struct local *local;
     struct job *job;
+    struct wiring *wiring;
+    struct spawn spawn;
     struct process process;
     struct timer timer; /* the time-out, or the report of a failed spawn */
     int64_t started_ms, oom_mark;
     bool validating, timed_out;
 };
-
-static int open_log(const struct job *job, const char *ending, bool again, struct errors *errors)
-{
-    char *path = job_file(job, ending);
-    int fd = again ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : file_create(path);
-
-    if (fd < 0)
-        errors_add(errors, "mulligan: cannot create the log %s: %m", path);
-    free(path);
-    return fd;
-}
-
-static bool connect_logs(struct wiring *wiring, struct job *job, bool again, struct spawn *spawn,
-                         struct errors *errors)
-{
-    (void)wiring;
-    spawn->out = open_log(job, "out", again, errors);
-    spawn->err = spawn->out < 0 ? -1 : open_log(job, "err", again, errors);
-    return spawn->err >= 0;
-}
-
-static void collect_logs(struct wiring *wiring, struct job *job)
-{
-    (void)wiring;
-    if (job->ending.kind != MULLIGAN_KIND_NONE)
-        job_read_logs(job);
-}
 
 static void finish(void *data)
 {
@@ -60,7 +33,7 @@ static void finish(void *data)
 
     timer_stop(&work->timer);
     job->ending.duration_ms = clock_ms() - work->started_ms;
-    work->local->wiring->collect(work->local->wiring, job);
+    work->wiring->collect(work->wiring, job);
     free(work);
     job->over(job->data);
 }
@@ -75,32 +48,21 @@ static void time_out(void *data)
     process_stop(&work->process, SIGTERM);
 }
 
-/* Returns false if the streams could not be connected. */
-static bool launch(struct local_job *work, const char *command, struct errors *errors)
+static void launch(struct local_job *work, const char *command)
 {
     struct local *local = work->local;
     struct job *job = work->job;
-    const char *const *argv = local->wiring->argv;
-    struct spawn spawn = {.env = environment_for(&local->environment, job),
-                          .in = SPAWN_NULL,
-                          .out = SPAWN_NULL,
-                          .err = SPAWN_NULL,
-                          .tag = job->tag};
-    bool connected = local->wiring->connect(local->wiring, job, work->validating, &spawn, errors);
-    int *streams[] = {&spawn.in, &spawn.out, &spawn.err};
+    const char *const *argv = work->wiring->argv;
 
-    if (connected && !(argv ? shell_start_words(argv, spawn, &work->process)
-                            : shell_start(&local->shell, command, spawn, &work->process))) {
-        job->ending.exit_code = errno == ENOENT ? 127 : 126;
-        ending_fail(&job->ending, MULLIGAN_KIND_SPAWN, "cannot start %s: %s",
-                    argv ? argv[0] : local->shell.words.items[0],
-                    errno == ENOENT && argv ? "command not found" : strerror(errno));
-        timer_start(&work->timer, 0, finish, work);
-    }
-    for (size_t i = 0; i < LENGTH(streams); i++)
-        if (*streams[i] > 2)
-            file_close(streams[i]);
-    return connected;
+    work->spawn.env = environment_for(&local->environment, job);
+    if (argv ? shell_start_words(argv, work->spawn, &work->process)
+             : shell_start(&local->shell, command, work->spawn, &work->process))
+        return;
+    job->ending.exit_code = errno == ENOENT ? 127 : 126;
+    ending_fail(&job->ending, MULLIGAN_KIND_SPAWN, "cannot start %s: %s",
+                argv ? argv[0] : local->shell.words.items[0],
+                errno == ENOENT && argv ? "command not found" : strerror(errno));
+    timer_start(&work->timer, 0, finish, work);
 }
 
 /* A child's peak includes ours, because it began in our memory. A lower one is not known. */
@@ -133,18 +95,6 @@ static void classify(struct local_job *work)
         job_blame_lingering(job, process->grace_ms);
 }
 
-static void validate(struct local_job *work)
-{
-    struct errors errors = {0};
-
-    work->validating = true;
-    if (!launch(work, work->job->spec->validate, &errors)) {
-        ending_fail(&work->job->ending, MULLIGAN_KIND_SPAWN, "%s", buf_text(&errors.text));
-        finish(work);
-    }
-    errors_finish(&errors);
-}
-
 static void process_over(void *data)
 {
     struct local_job *work = data;
@@ -159,7 +109,8 @@ static void process_over(void *data)
         job_blame_output(job, missing);
         process_stop(&work->process, SIGTERM); /* what left the session could still write it */
     } else if (job->spec->validate && !work->validating) {
-        validate(work);
+        work->validating = true;
+        launch(work, job->spec->validate);
     } else {
         finish(work);
     }
@@ -172,17 +123,21 @@ static bool start(struct runner *runner, struct job *job, struct errors *errors)
 
     *work = (struct local_job){local,
                                job,
+                               local->wiring ? local->wiring : wiring_to_logs(job),
+                               {.tag = job->tag},
                                {local->grace_ms, process_over, work},
                                .started_ms = clock_ms(),
                                .oom_mark = machine_oom_mark()};
+    if (!work->wiring->connect(work->wiring, &work->spawn, errors)) {
+        work->wiring->collect(work->wiring, job);
+        free(work);
+        return false;
+    }
     job->work = work;
     if (job->timeout_ms != MULLIGAN_UNSET)
         timer_start(&work->timer, job->timeout_ms, time_out, work);
-    if (launch(work, job->spec->run, errors))
-        return true;
-    timer_stop(&work->timer);
-    free(work);
-    return false;
+    launch(work, job->spec->run);
+    return true;
 }
 
 static void stop(struct runner *runner, struct job *job, int number)
@@ -206,11 +161,9 @@ static void destroy(struct runner *runner)
 
 struct runner *local_create(const struct plan_file *plan, const char *folder, struct wiring *wiring)
 {
-    static struct wiring logs = {connect_logs, collect_logs};
     struct local *local = xcalloc(1, sizeof *local);
 
-    *local = (struct local){
-        {start, stop, destroy}, .wiring = wiring ? wiring : &logs, .grace_ms = plan->grace_ms};
+    *local = (struct local){{start, stop, destroy}, .wiring = wiring, .grace_ms = plan->grace_ms};
     environment_init(&local->environment, plan, folder);
     shell_init(&local->shell, plan, (const char **)local->environment.entries.items);
     return &local->runner;

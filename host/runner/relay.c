@@ -18,13 +18,19 @@ static char chunk[CHUNK];
 
 void relay_init(struct relay *relay, int target, bool held)
 {
-    *relay = (struct relay){target, held, .source = -1, .spool = -1};
+    *relay = (struct relay){target, .held = held, .ends = {-1, -1}, .spool = -1};
+}
+
+void relay_init_file(struct relay *relay, char *path)
+{
+    relay_init(relay, -1, false);
+    relay->path = path;
 }
 
 static void hang_up(struct relay *relay)
 {
     watch_stop(&relay->watch);
-    file_close(&relay->source);
+    file_close(&relay->ends[0]);
 }
 
 /* A reader that has gone away is no fault: without us, the command would have met the same. */
@@ -37,15 +43,23 @@ static bool deliver(struct relay *relay, int fd, size_t size)
     return false;
 }
 
+static int destination(struct relay *relay)
+{
+    if (relay->held && relay->spool < 0)
+        relay->spool = file_create_nameless();
+    if (relay->path && relay->target < 0)
+        relay->target = file_create(relay->path);
+    return relay->held ? relay->spool : relay->target;
+}
+
 static size_t carry(struct relay *relay)
 {
-    ssize_t got = read(relay->source, chunk, sizeof chunk);
+    ssize_t got = read(relay->ends[0], chunk, sizeof chunk);
 
     if (got < 0 && errno == EAGAIN)
         return 0;
-    if (got > 0 && relay->held && relay->spool < 0)
-        relay->spool = file_create_nameless();
-    if (got <= 0 || !deliver(relay, relay->held ? relay->spool : relay->target, got)) {
+    /* A log that cannot be written is no reason to break the command's work. */
+    if (got <= 0 || (!deliver(relay, destination(relay), got) && !relay->path)) {
         hang_up(relay);
         return 0;
     }
@@ -83,20 +97,19 @@ static bool open_terminal(int target, int ends[2])
 
 int relay_begin(struct relay *relay, bool as_terminal)
 {
-    int ends[2];
-
     hang_up(relay);
-    if (!(as_terminal && open_terminal(relay->target, ends)) && pipe2(ends, O_CLOEXEC) != 0)
+    if (!(as_terminal && open_terminal(relay->target, relay->ends)) &&
+        pipe2(relay->ends, O_CLOEXEC) != 0)
         return -1;
-    relay->source = ends[0];
-    fcntl(relay->source, F_SETFL, O_NONBLOCK);
-    watch_start(&relay->watch, relay->source, POLLIN, ready, relay);
-    return ends[1];
+    fcntl(relay->ends[0], F_SETFL, O_NONBLOCK);
+    watch_start(&relay->watch, relay->ends[0], POLLIN, ready, relay);
+    return relay->ends[1];
 }
 
 void relay_end(struct relay *relay, struct tail *tail)
 {
-    for (size_t total = 0, got = 1; relay->source >= 0 && got && total < DRAIN_MAX; total += got)
+    file_close(&relay->ends[1]);
+    for (size_t total = 0, got = 1; relay->ends[0] >= 0 && got && total < DRAIN_MAX; total += got)
         got = carry(relay);
     watch_stop(&relay->watch);
     *tail = relay->tail;
@@ -118,15 +131,19 @@ void relay_release(struct relay *relay, int fd)
 
 void relay_finish(struct relay *relay)
 {
-    char *cat = relay->source >= 0 ? spawn_find("cat", NULL) : NULL;
+    char *cat = relay->ends[0] >= 0 ? spawn_find("cat", NULL) : NULL;
 
     if (cat) {
-        fcntl(relay->source, F_SETFL, 0);
+        fcntl(relay->ends[0], F_SETFL, 0);
         spawn_start(&(struct spawn){cat, (const char *[]){"cat", NULL}, (const char *[]){NULL},
-                                    relay->source, relay->target, SPAWN_NULL});
+                                    relay->ends[0],
+                                    relay->path ? destination(relay) : relay->target, SPAWN_NULL});
     }
     free(cat);
     hang_up(relay);
+    if (relay->path)
+        file_close(&relay->target);
     file_close(&relay->spool);
     buf_finish(&relay->tail.bytes);
+    free(relay->path);
 }

@@ -1,4 +1,4 @@
-/* Carries one output stream of a command to ours, at once or held back, and keeps its tail. */
+/* Carries one output stream of a command to where it belongs, and keeps its tail. */
 #ifndef RUNNER_RELAY_H
 #define RUNNER_RELAY_H
 
@@ -6,9 +6,10 @@
 #include "proc/loop.h"
 
 struct relay {
-    int target; /* our descriptor */
+    int target; /* one of our streams, or the file at path once it has been created */
+    char *path; /* or NULL */
     bool held;  /* spooled to disk until relay_release() */
-    int source; /* our end of the command's stream, or -1 */
+    int ends[2];
     int spool;
     struct tail tail;
     struct watch watch;
@@ -16,7 +17,10 @@ struct relay {
 };
 
 void relay_init(struct relay *relay, int target, bool held);
-/* The descriptor for an attempt to write to, which the caller closes; -1 with errno. */
+/* Takes the path. The file is created with the first byte. */
+void relay_init_file(struct relay *relay, char *path);
+
+/* The descriptor for an attempt to write to, until relay_end(); -1 with errno. */
 int relay_begin(struct relay *relay, bool as_terminal);
 /* Reads what the attempt has written, and hands its tail over. */
 void relay_end(struct relay *relay, struct tail *tail);

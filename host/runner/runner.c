@@ -1,6 +1,5 @@
 #include "runner/runner.h"
 
-#include "failure/record.h"
 #include "util/text.h"
 
 #include <unistd.h>
@@ -8,16 +7,6 @@
 char *job_file(const struct job *job, const char *ending)
 {
     return xasprintf("%s.%s", job->log, ending);
-}
-
-void job_read_logs(struct job *job)
-{
-    char *out = job_file(job, "out"), *err = job_file(job, "err");
-
-    tail_read(&job->ending.out, out);
-    tail_read(&job->ending.err, err);
-    free(out);
-    free(err);
 }
 
 const char *job_missing_output(const struct job *job)

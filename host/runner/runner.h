@@ -24,6 +24,7 @@ struct job {
 
     /* Set by the runner. */
     struct ending ending; /* a success has passed its validator, and all its outputs exist */
+    char *trouble;        /* owned: why the host should start nothing more, or NULL */
     char id[32], node[128];
     void *work;
 };
@@ -38,7 +39,6 @@ struct runner {
 
 /* What the runners share. job_file() names a file beside the job's logs; the caller frees it. */
 char *job_file(const struct job *job, const char *ending);
-void job_read_logs(struct job *job);
 const char *job_missing_output(const struct job *job);
 void job_blame_output(struct job *job, const char *missing);
 void job_blame_validator(struct job *job);

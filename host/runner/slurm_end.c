@@ -1,5 +1,6 @@
 #include "runner/slurm_end.h"
 
+#include "failure/record.h"
 #include "util/text.h"
 
 #include <string.h>
@@ -14,6 +15,16 @@ bool final_is_loss(const struct final_state *final)
 {
     return !*final->name || is(final, "NODE_FAIL") || is(final, "PREEMPTED") ||
            is(final, "BOOT_FAIL") || is(final, "CANCELLED");
+}
+
+static void read_logs(struct job *job)
+{
+    char *out = job_file(job, "out"), *err = job_file(job, "err");
+
+    tail_read(&job->ending.out, out);
+    tail_read(&job->ending.err, err);
+    free(out);
+    free(err);
 }
 
 static bool log_says(const struct job *job, const char *words)
@@ -40,7 +51,7 @@ void final_explain(struct job *job, const struct final_state *final,
 
     ending_set_status(ending, report ? report->wait_status : final->wait_status);
     if (ending->kind != MULLIGAN_KIND_NONE || !whole || !is(final, "COMPLETED"))
-        job_read_logs(job);
+        read_logs(job);
     /* Where memory is policed without cgroups, only the log tells. */
     if (is(final, "OUT_OF_MEMORY") ||
         (!is(final, "COMPLETED") && log_says(job, "Exceeded job memory limit")))

@@ -1,5 +1,5 @@
 /*
- * How real programs fail, by cause. In a phrase, "_" stands where a path, a URL or a quoted name
+ * How real programs fail, by cause. In a phrase, "_" stands where a path, a host or a quoted name
  * was. Rows are tried in order, so a narrow phrase comes before a broad one that it overlaps:
  *
  *   1. what a retry fixes, though it reads like something permanent
@@ -10,29 +10,13 @@
  */
 #include "causes.h"
 
-#define RETRY(name, ...)                            \
-    {                                               \
-        name, MULLIGAN_RETRY, (const char *const[]) \
-        {                                           \
-            __VA_ARGS__, NULL                       \
-        }                                           \
-    }
-#define FAIL(name, ...)                            \
-    {                                              \
-        name, MULLIGAN_FAIL, (const char *const[]) \
-        {                                          \
-            __VA_ARGS__, NULL                      \
-        }                                          \
-    }
-#define UNSURE(name, ...)                             \
-    {                                                 \
-        name, MULLIGAN_DEFAULT, (const char *const[]) \
-        {                                             \
-            __VA_ARGS__, NULL                         \
-        }                                             \
-    }
-
 /* clang-format off */
+#define PHRASES(...) (const char *const[]){__VA_ARGS__, NULL}
+#define RETRY(name, ...) {name, MULLIGAN_RETRY, PHRASES(__VA_ARGS__)}
+#define FAIL(name, ...) {name, MULLIGAN_FAIL, PHRASES(__VA_ARGS__)}
+#define UNSURE(name, ...) {name, MULLIGAN_DEFAULT, PHRASES(__VA_ARGS__)}
+#define LIKELY(name, ...) {name, MULLIGAN_FAIL, PHRASES(__VA_ARGS__), true}
+
 const struct cause causes[] = {
     /* 1 */
     RETRY("a server is not up yet",
@@ -85,7 +69,7 @@ const struct cause causes[] = {
         "http response to https client", "no matching * found. their offer", "unsupported or unrecognized ssl",
         "server does not support ssl", "alert protocol version"),
     FAIL("the credentials were refused",
-        "authentication failed", "authentication failure*", "authentication required", "auth fail", "bad credentials",
+        "authentication failed", "authentication failure*", "authentication required", "authentication is required", "auth fail", "bad credentials",
         "invalid credentials", "permission denied (publickey*", "permission denied, please try again",
         "access denied for user", "could not read username", "could not read password", "no password supplied",
         "no pg_hba.conf entry", "unable to authenticate", "unable to locate credentials", "*nocredentials*",
@@ -97,7 +81,7 @@ const struct cause causes[] = {
     FAIL("permission is denied",
         "permission denied", "operation not permitted", "*permissionerror", "*accessdenied*", "access denied",
         "access is denied", "eacces", "eperm", "read-only file system", "readonly database", "must be owner",
-        "must be superuser", "insufficient privilege*", "command denied", "not authorized", "noperm", "are you root",
+        "must be superuser", "insufficient privilege*", "command denied", "not authorized", "not authorised", "noperm", "are you root",
         "permissiondenied", "permission_denied"),
     FAIL("a program or library is missing",
         "command not found", "error while loading shared libraries", "cannot open shared object", "bad interpreter",
@@ -128,7 +112,7 @@ const struct cause causes[] = {
         "zerodivisionerror", "recursionerror", "notimplementederror", "referenceerror", "nomethoderror",
         "nullpointerexception", "classcastexception", "*indexoutofbounds*", "arithmeticexception",
         "stackoverflowerror", "numberformatexception", "could not find function", "object _ not found",
-        "no such table", "no such column", "no such function", "unknown column", "division by zero", "divide by zero",
+        "no such table", "no such column", "no such function", "unknown column", "unknown database", "division by zero", "divide by zero",
         "divided by 0", "index out of range", "index out of bounds", "nil pointer dereference", "assignment to entry in nil map",
         "subscript out of bounds", "non-numeric argument", "unused argument*", "undefined subroutine", "undefined columns",
         "is not a function", "cannot read properties", "undefined: *", "global symbol * requires",
@@ -149,14 +133,14 @@ const struct cause causes[] = {
     FAIL("the input cannot be parsed",
         "could not convert", "invalid literal", "invalid input syntax", "invalid numeric literal", "invalid digit",
         "strconv.*", "*jsondecodeerror", "*parsererror", "*scannererror", "*parseerror", "*unicodedecodeerror",
-        "parseinterror", "parsefloaterror", "parse error", "parser error", "file is not a database", "cannot unmarshal", "invalid character"),
+        "parseinterror", "parsefloaterror", "parse error", "parser error", "file is not a database", "cannot unmarshal", "invalid character", "missing unit in"),
 
     /* 4 */
     RETRY("the server is throttling",
         "throttl*", "*throttlingexception", "rate limit*", "rate-limit*", "ratelimit*", "rate exceeded",
         "too many requests", "*toomanyrequests*", "slowdown", "slow down", "*requestlimitexceeded*",
         "*throughputexceeded*", "reduce your request rate", "resource_exhausted", "try again later", "retry later",
-        "overloaded"),
+        "overloaded", "please try again", ". try again", "greylist*"),
     RETRY("a server is starting, stopping or full",
         "is starting up", "is shutting down", "in recovery mode", "not yet accepting connections",
         "not currently accepting connections", "shutdown in progress", "due to administrator command",
@@ -167,7 +151,7 @@ const struct cause causes[] = {
         "temporarily unavailable", "temporarily_unavailable", "code = unavailable", "statuscode.unavailable",
         "currently unable to handle", "bad gateway", "*badgateway*", "gateway time*", "internal server error",
         "*internalservererror", "(internalerror)", "(internalfailure)", "server is busy", "server busy",
-        "no healthy upstream", "temporary failure", "temporary error", "unable to contact slurm controller"),
+        "no healthy upstream", "no * available$", "temporary failure", "temporary error", "unable to contact slurm controller"),
     RETRY("a lock is held",
         "database is locked", "database table is locked", "sqlite_busy", "database is busy", "could not get lock",
         "could not obtain lock", "could not acquire * lock", "could not acquire lock", "unable to acquire * lock",
@@ -176,7 +160,7 @@ const struct cause causes[] = {
         "waiting to get lock", "waiting to lock", "lock * could not be acquired", "lock(s) could not be acquired",
         "locked by another", "already locked", "is locked", "lock is held", "lock held", "*locknotavailable",
         "*overlappingfilelock*", "resource busy", "text file busy", "ebusy", "etxtbsy", "eagain", "ewouldblock",
-        "wouldblock", "blockingioerror", "another operation * in progress", "stale file handle"),
+        "wouldblock", "blockingioerror", "operation * in progress", "stale file handle"),
     RETRY("two transactions collided",
         "deadlock detected", "deadlock found", "deadlock victim", "*deadlockdetected", "could not serialize access",
         "*serializationfailure", "try restarting transaction", "might succeed if retried", "restart transaction",
@@ -191,7 +175,7 @@ const struct cause causes[] = {
     RETRY("the connection was refused",
         "connection refused", "*connectionrefused*", "econnrefused", "connection to * was refused",
         "failed to connect", "could not connect", "couldn't connect", "cannot connect", "can't connect",
-        "unable to connect", "connect call failed", "failed to establish a new connection",
+        "unable to connect", "can't contact", "cannot contact", "connect call failed", "failed to establish a new connection",
         "failed to open tcp connection", "connectexception", "*connecterror", "*connectorerror",
         "*endpointconnectionerror", "connection attempts failed"),
     RETRY("the network is unreachable",
@@ -209,7 +193,9 @@ const struct cause causes[] = {
         "server returned nothing", "no data received", "failed to respond", "received no bytes", "end of file from server",
         "end of file reached", "recv failure", "send failure", "failure when receiving data", "failure in receiving network",
         "kex_exchange_identification", "ssh_exchange_identification", "unexpected disconnect", "stream error",
-        "did not see server greeting", "was not closed cleanly", "goaway", "transport endpoint", "error communicating", "_: eof$", "_: unexpected eof$"),
+        "did not see server greeting", "reading ssh protocol banner", "kind: brokenpipe", "http request failed!$",
+        "was not closed cleanly", "goaway", "transport endpoint", "error communicating", 
+        "get _: *eof$", "post _: *eof$", "put _: *eof$", "head _: *eof$", "body: *eof$"),
     RETRY("the transfer was cut short",
         "transfer closed with", "bytes remaining to read", "bytes missing", "partial file", "incompleteread",
         "*chunkedencodingerror", "contenttooshorterror", "retrieval incomplete", "premature eof", "premature end of",
@@ -232,22 +218,29 @@ const struct cause causes[] = {
     RETRY("the connection failed", "*connectionerror", "socketexception", "*connectionexception"),
 
     /* 5 */
-    FAIL("access is refused", "unauthorized", "forbidden", "denied"),
-    FAIL("something that it needs does not exist",
-        "not found", "notfound", "*notfoundexception", "*notfounderror", "does not exist", "doesn't exist", "no such",
-        "nosuchkey", "nosuchbucket", "unknown database", "couldn't find remote ref", "is not defined", "not a valid",
-        "could not find", "couldn't find", "cannot find", "can't find", "unable to find"),
-    FAIL("it is there already", "already exists", "file exists", "eexist", "fileexistserror"),
-    FAIL("the change is refused",
+    FAIL("the command line is wrong", "^usage:", "^try * for more information", "^see * for usage", "run \"npm help"),
+    LIKELY("access is refused", "unauthorized", "forbidden", "denied", "not allowed", "not permitted"),
+    LIKELY("something that it needs does not exist",
+        "not found", "notfound", "*notfoundexception", "*notfounderror", "not be found", "does not exist",
+        "doesn't exist", "no such", "nosuchkey", "nosuchbucket", "is not defined", "not set", "could not find",
+        "couldn't find", "cannot find", "can't find", "unable to find", "did not find", "can't locate",
+        "could not retrieve index", "not found in archive", "could not be resolved to", "is not installed"),
+    LIKELY("it is there already", "already exists", "file exists", "eexist", "fileexistserror"),
+    LIKELY("the change is refused",
         "non-fast-forward", "updates were rejected", "merge conflict", "automatic merge failed", "would be overwritten",
-        "hook declined", "hunk * failed", "patch does not apply"),
-    FAIL("the code or its input is wrong",
+        "hook declined", "hunk * failed", "patch does not apply", "refusing to", "failed to push some refs"),
+    LIKELY("the code or its input is wrong",
         "typeerror", "valueerror", "argumenterror", "illegalargumentexception", "*validationerror", "*programmingerror",
-        "_:*: error:", "^*.c:*: error:", "^*.cpp:*: error:", "^*.cc:*: error:", "^*.java:*: error:", "error ts*",
-        "invalid", "unsupported", "not supported", "bad request", "unexpected token", "unterminated", "failed to parse",
-        "could not parse", "cannot parse", "unable to parse", "error parsing", "truncated file", "not sorted",
-        "unknown file type", "corrupt*"),
-    FAIL("the command line is wrong", "^usage:", "^try * for more information", "^see * for usage"),
+        "*dataerror", "*utf8error", "overflowerror", "_:*: error:", "^*.c:*: error:", "^*.cpp:*: error:",
+        "^*.cc:*: error:", "^*.java:*: error:", "error ts*", "truncated file", "not sorted", "corrupt*"),
+    {"what a server sent may be different next time", MULLIGAN_DEFAULT,
+        PHRASES("response", "reply", "server", "upstream", "unknown error", "unknown reason", "state", "status", "yet"), true},
+    LIKELY("the code or its input is wrong",
+        "invalid", "illegal", "unsupported", "not supported", "unknown", "unrecogni*", "undefined", "bad request",
+        "unexpected token", "unterminated", "failed to parse", "could not parse", "cannot parse", "unable to parse",
+        "error parsing", "is not a", "is not an", "not a valid", "no valid", "out of range", "non-conformable",
+        "attempt to * a nil value", "is missing", "missing value", "must be", "is required", "wrong number of",
+        "mismatched", "incompatible", "too long", "too large", "is ambiguous", "duplicate", "all goroutines are asleep"),
     {NULL},
 };
 /* clang-format on */

@@ -42,6 +42,7 @@ static const struct cause *take_at_face_value(const struct mulligan_clue *sympto
 static const struct cause *find_cause(const struct mulligan_failure *failure)
 {
     const struct mulligan_clue *symptom = NULL;
+    const struct cause *likely = NULL;
     struct mulligan_clues clues;
 
     mulligan_find_clues(failure, &clues);
@@ -49,6 +50,8 @@ static const struct cause *find_cause(const struct mulligan_failure *failure)
         const struct mulligan_clue *clue = &clues.all[i];
         const struct cause *cause;
 
+        if (clue->behind && likely)
+            break;
         if (clue->role == MULLIGAN_ROLE_SYMPTOM) {
             symptom = clue->behind ? symptom : clue;
             cause = match(failure, clue);
@@ -57,14 +60,16 @@ static const struct cause *find_cause(const struct mulligan_failure *failure)
             continue;
         }
         /* A wrapper's own words only describe the command that it ran. */
-        if (clue->role == MULLIGAN_ROLE_RELAY && mulligan_says(clue, "*calledprocesserror") &&
-            !strstr(clue->text, "died with"))
+        if (mulligan_says(clue, "*calledprocesserror") && !strstr(clue->text, "died with"))
             continue;
         cause = match(failure, clue);
-        if (cause)
+        if (cause && !cause->loose)
             return cause;
+        if (cause && !likely && !clue->behind &&
+            (clue->role == MULLIGAN_ROLE_ERROR || (i == 0 && clue->role == MULLIGAN_ROLE_OTHER)))
+            likely = cause;
     }
-    return symptom ? take_at_face_value(symptom) : NULL;
+    return likely || !symptom ? likely : take_at_face_value(symptom);
 }
 
 /* After a kill or a time limit, whatever was printed last is not what ended the command. */

@@ -75,6 +75,22 @@ def test_a_plain_command_behaves_as_under_the_shell(box, command):
     assert command == "time" or box("logs", "--stderr").stdout == shell.stderr
 
 
+def test_writing_to_dev_stderr_loses_nothing(box):
+    only_row(box, "run = echo a >&2; echo b > /dev/stderr\nvalidate = echo c | tee /dev/stderr", 0)
+    assert (box("logs", "--stderr").stdout, box("logs", "--stdout").stdout) == ("a\nb\nc\n", "c\n")
+
+
+def test_a_daemon_that_a_success_leaves_keeps_its_log(box):
+    only_row(box, "run = setsid -f sh -c 'until [ -e go ]; do sleep 0.01; done; echo late'", 0)
+    box.write("go", "")
+    wait_for(lambda: box("logs").stdout == "late\n")
+
+
+def test_more_jobs_than_the_usual_limit_on_descriptors_allows(box):
+    box.plan("[module m]\nrun = sleep 0.3\nforeach = n in " + " ".join(map(str, range(40))))
+    box.shell("ulimit -Sn 64; mulligan run -j40")
+
+
 def test_an_exported_function_is_not_bypassed(box):
     box.env["BASH_FUNC_touch%%"] = "() { echo mine; }"
     only_row(box, "run = touch x", 0)

@@ -10,7 +10,8 @@
  *             ...
  *
  * Left out are stack frames, quoted source, option lists, warnings that the program survived, and
- * errors from before the last one. Left out of each line are paths, URLs, options and quoted names.
+ * errors from before the last one. Left out of each line are paths, hosts, options and quoted
+ * names.
  */
 #ifndef MULLIGAN_CLUES_H
 #define MULLIGAN_CLUES_H
@@ -103,24 +104,37 @@ static inline const char *mulligan_says_any(const struct mulligan_clue *clue,
     return *phrases;
 }
 
-/* The bytes of a path, URL, option or quoted name at the start of a word; else 0. */
-static inline size_t mulligan_name_size_(const char *at, const char *end)
+/* The bytes of a path, URL, host, option or quoted name at the start of a word; else 0. */
+static inline size_t mulligan_name_size_(const char *at, const char *end, bool first)
 {
-    bool quoted = *at == '\'' || *at == '"' || *at == '`', slash = false, lower = false;
+    bool quoted = *at == '\'' || *at == '"' || *at == '`', slash = false, lower = false,
+         upper = false;
     const char *stop = at + quoted;
+    int dots = 0;
 
-    for (; stop < end && !strchr(" \t'\"`(),<>", *stop); stop++) {
+    for (; stop < end && !strchr(" \t'\"`(),<>]", *stop); stop++) {
+        /* OpenSSL ends its reason with ":../file.c" */
+        if (*stop == ':' && !slash && stop + 2 < end && stop[1] == '.' && stop[2] == '.')
+            return 0;
         slash |= *stop == '/';
+        upper |= *stop >= 'A' && *stop <= 'Z';
+        dots += *stop == '.' && stop + 1 < end && stop[1] >= 'a' && stop[1] <= 'z';
         lower |= (*stop >= 'a' && *stop <= 'z') || *stop == '/';
     }
     /* A quoted code such as 'ECONNRESET' or '503' stays. */
     if (quoted)
-        return lower && stop < end && strchr("'\"`", *stop) && (stop + 1 == end || !mulligan_is_word_byte_(stop[1])) ? (size_t)(stop + 1 - at) : 0;
+        return lower && stop < end && strchr("'\"`", *stop) &&
+                       (stop + 1 == end || !mulligan_is_word_byte_(stop[1]))
+                   ? (size_t)(stop + 1 - at)
+                   : 0;
     stop -= stop > at && stop[-1] == ':';
     if (slash)
         return stop - at <= 3 || ((*at | 0x20) == 'h' && at[4] == '/')
                    ? 0
                    : (size_t)(stop - at); /* i/o, HTTP/2 */
+    /* A dotted name with a capital is a class, and so may be one that begins the line. */
+    if (!upper && dots > first)
+        return (size_t)(stop - at);
     return end - at > 2 && at[0] == '-' && at[1] == '-' ? (size_t)(stop - at) : 0;
 }
 
@@ -145,7 +159,8 @@ static inline enum mulligan_role mulligan_role_(const struct mulligan_clue *clue
         "cannot open url", "cannot open the connection", "download from * failed", "^rsync error:",
         "^scp: connection closed", "^lost connection$", "see the full stack trace", "re-run maven", "[help 1]",
         "passed in *s", "failed in *s", "error in *s =*", "^1 error$", "^* errors$", "error* generated",
-        "errors occurred", "aborting due to", "^rake aborted", NULL};
+        "errors occurred", "aborting due to", "^rake aborted", "see above", "look above", "^exit code",
+        "^error in rule", "*-exited-with-error", "did not run successfully", "unable to establish ssl", NULL};
     static const char *const symptoms[] = {
         "unexpected end of file$", "unexpected eof in archive", "unexpected end of input", "not in gzip format",
         "does not look like a tar", "file format not recognized", "end-of-central-directory",
@@ -158,7 +173,9 @@ static inline enum mulligan_role mulligan_role_(const struct mulligan_clue *clue
         "^[e::*", "unknown", "killed", "out of memory", "unexpected*", "unbound", "unavailable", "reset by", "can not",
         "undefined", "no space", "segmentation fault", "does not exist", NULL};
     /* clang-format on */
-    bool severe = mulligan_says(clue, "^error") || mulligan_says(clue, "^fatal");
+    /* PHP only warns of the failed call that its script then exits over. */
+    bool severe = mulligan_says(clue, "^error") || mulligan_says(clue, "^fatal") ||
+                  mulligan_says(clue, "failed to open stream");
 
     if (!severe && mulligan_says_any(clue, notices))
         return MULLIGAN_ROLE_NOTICE;
@@ -179,7 +196,8 @@ static inline void mulligan_read_clue(struct mulligan_clue *clue, const char *li
     while (line < end && (*line == ' ' || *line == '\t' || *line == '|' || (*line & 0x80)))
         line++;
     for (const char *at = line; at < end && length < room; at++) {
-        size_t name = at == line || strchr(" \t(<[=", at[-1]) ? mulligan_name_size_(at, end) : 0;
+        size_t name =
+            at == line || strchr(" \t(<[=", at[-1]) ? mulligan_name_size_(at, end, at == line) : 0;
         char byte = *at == '\t' ? ' ' : *at;
 
         if (name) {
@@ -248,18 +266,23 @@ static inline bool mulligan_is_frame_(const char *text, const char *line, const 
 }
 
 /* Stack frames, and the source, help or data that is quoted among errors. */
-static inline bool mulligan_is_quotation_(struct mulligan_scan_ *scan, const char *text, const char *line, const char *end)
+static inline bool mulligan_is_quotation_(struct mulligan_scan_ *scan, const char *text,
+                                          const char *line, const char *end)
 {
-    const char *start = line + strspn(line, " \t"), *first_word = start + strspn(start, "0123456789^~|,+-= ");
+    const char *start = line + strspn(line, " \t"),
+               *first_word = start + strspn(start, "0123456789^~|,+-= ");
     bool quoted = scan->quoted;
 
     /* A caret points at the line above it, and Go puts a frame's function above its file. */
-    scan->quoted = first_word >= end ? mulligan_has_(start, end, "^") : *line == '\t' && mulligan_has_(line, end, " +0x");
+    scan->quoted = first_word >= end ? mulligan_has_(start, end, "^")
+                                     : *line == '\t' && mulligan_has_(line, end, " +0x");
     if (quoted || scan->quoted || first_word >= end || mulligan_starts_(line, "goroutine "))
         return true;
     if (scan->pytest)
-        return !mulligan_starts_(line, "E ") && !mulligan_starts_(line, "FAILED ") && !mulligan_starts_(line, "ERROR ");
-    if ((scan->on_stdout && strchr("<>+", *line)) || (end - line > 6 && mulligan_starts_(end - 3, "\xe2\x94\x82")))
+        return !mulligan_starts_(line, "E ") && !mulligan_starts_(line, "FAILED ") &&
+               !mulligan_starts_(line, "ERROR ");
+    if ((scan->on_stdout && strchr("<>+", *line)) ||
+        (end - line > 6 && mulligan_starts_(end - 3, "\xe2\x94\x82")))
         return true; /* a diff, or a row of a box */
     /* Compilers quote source behind a bar; a Python exception group has its exceptions there. */
     if (mulligan_has_(start, first_word, "|"))
@@ -270,10 +293,12 @@ static inline bool mulligan_is_quotation_(struct mulligan_scan_ *scan, const cha
 /* The "curl" of "curl: (7) ...", or nothing. */
 static inline void mulligan_program_(const struct mulligan_clue *clue, char *program, size_t size)
 {
-    static const char *const levels[] = {"^fatal", "^remote", "^e", "^err", "^detail", "^reason", "^cause", NULL};
+    static const char *const levels[] = {"^fatal",  "^remote", "^e",     "^err",
+                                         "^detail", "^reason", "^cause", NULL};
     size_t length = strcspn(clue->text, " :");
 
-    if (!mulligan_starts_(clue->text + length, ": ") || length >= size || mulligan_says_any(clue, levels) ||
+    if (!mulligan_starts_(clue->text + length, ": ") || length >= size ||
+        mulligan_says_any(clue, levels) ||
         (length >= 5 && mulligan_starts_(clue->text + length - 5, "error")))
         length = 0;
     memcpy(program, clue->text, length);
@@ -290,38 +315,47 @@ static inline bool mulligan_is_past_(struct mulligan_scan_ *scan, const struct m
     if (!scan->rooted)
         return false;
     mulligan_program_(clue, program, sizeof program);
-    return ++scan->behind > 8 || (*program && !scan->exception && strcmp(program, scan->program) != 0);
+    return ++scan->behind > 8 ||
+           (*program && !scan->exception && strcmp(program, scan->program) != 0);
 }
 
 /* Whether an error line is the error itself, and not a detail of it or advice about it. */
-static inline bool mulligan_is_root_(const struct mulligan_scan_ *scan, const struct mulligan_clue *clue, const char *line)
+static inline bool mulligan_is_root_(const struct mulligan_scan_ *scan,
+                                     const struct mulligan_clue *clue, const char *line)
 {
-    static const char *const details[] = {"^caused by", "^cause:", "^detail:", "^context:", "^(*", NULL};
+    static const char *const details[] = {
+        "^caused by", "^cause:", "^detail:", "^context:", "^(*", NULL};
     size_t length = strlen(clue->text);
-    bool prose = !strstr(clue->text, ": ") && (scan->continued || (length > 60 && clue->text[length - 1] == '.'));
+    bool prose = !strstr(clue->text, ": ") &&
+                 (scan->continued || (length > 60 && clue->text[length - 1] == '.'));
 
     if (scan->exception && line > scan->exception)
         return false;
-    return clue->role == MULLIGAN_ROLE_ERROR && *line != ' ' && *line != '\t' && !prose && !mulligan_says_any(clue, details);
+    return clue->role == MULLIGAN_ROLE_ERROR && *line != ' ' && *line != '\t' && !prose &&
+           !mulligan_says_any(clue, details);
 }
 
 /* Returns false where the search ends. */
-static inline bool mulligan_take_line_(struct mulligan_scan_ *scan, const char *line, const char *end)
+static inline bool mulligan_take_line_(struct mulligan_scan_ *scan, const char *line,
+                                       const char *end)
 {
-    static const char *const retries[] = {"retrying", "will retry", "trying again", "retry in", NULL};
+    static const char *const retries[] = {"retrying", "will retry", "trying again", "retry in",
+                                          NULL};
     struct mulligan_clue *clue = &scan->clues->all[scan->clues->count];
     bool recovered = scan->recovered;
 
     mulligan_read_clue(clue, line, (size_t)(end - line));
     scan->recovered = clue->role == MULLIGAN_ROLE_NOTICE && mulligan_says_any(clue, retries);
-    scan->pytest |= clue->role == MULLIGAN_ROLE_RELAY && mulligan_says(clue, " in *s") && !strchr(clue->text, ':');
+    scan->pytest |= clue->role == MULLIGAN_ROLE_RELAY && mulligan_says(clue, " in *s") &&
+                    !strchr(clue->text, ':');
     if (mulligan_is_past_(scan, clue))
         return false;
     if ((clue->role == MULLIGAN_ROLE_NOTICE || recovered) && (!scan->explaining || scan->rooted))
         return true;
     clue->behind = scan->rooted;
     scan->clues->count++;
-    scan->explaining |= clue->role == MULLIGAN_ROLE_SYMPTOM && (strstr(clue->text, "package") || strstr(clue->text, "version"));
+    scan->explaining |= clue->role == MULLIGAN_ROLE_SYMPTOM &&
+                        (strstr(clue->text, "package") || strstr(clue->text, "version"));
     if (!scan->rooted && mulligan_is_root_(scan, clue, line)) {
         scan->rooted = true;
         mulligan_program_(clue, scan->program, sizeof scan->program);
@@ -335,7 +369,8 @@ static inline void mulligan_scan_(struct mulligan_scan_ *scan, const char *text,
     const char *traceback = strstr(text, "Traceback (most recent call last)");
     bool at_heading = false;
 
-    for (int seen = 0; end > text && seen < 400 && scan->clues->count < MULLIGAN_CLUES_MAX; seen++) {
+    for (int seen = 0; end > text && seen < 400 && scan->clues->count < MULLIGAN_CLUES_MAX;
+         seen++) {
         const char *line = mulligan_line_start_(text, end), *stop = end;
         bool after_heading = at_heading;
 
@@ -351,7 +386,8 @@ static inline void mulligan_scan_(struct mulligan_scan_ *scan, const char *text,
         else if (after_heading && scan->rooted)
             return;
         else if (!mulligan_is_quotation_(scan, text, line, stop) &&
-                 (!mulligan_take_line_(scan, line, stop) || (scan->rooted && scan->exception && !(traceback && traceback < line))))
+                 (!mulligan_take_line_(scan, line, stop) ||
+                  (scan->rooted && scan->exception && !(traceback && traceback < line))))
             return;
     }
 }
@@ -361,7 +397,8 @@ static inline const char *mulligan_find_exception_(const struct mulligan_failure
 {
     const char *text = failure->stderr_tail, *found = NULL;
 
-    for (const char *at = text; *failure->error_type && (at = strstr(at, failure->error_type)); at += strcspn(at, "\n")) {
+    for (const char *at = text; *failure->error_type && (at = strstr(at, failure->error_type));
+         at += strcspn(at, "\n")) {
         const char *line = mulligan_line_start_(text, at);
 
         if (*line != ' ' && *line != '\t' && !mulligan_starts_(line, "Caused by") &&
@@ -371,9 +408,11 @@ static inline const char *mulligan_find_exception_(const struct mulligan_failure
     return found;
 }
 
-static inline void mulligan_find_clues(const struct mulligan_failure *failure, struct mulligan_clues *clues)
+static inline void mulligan_find_clues(const struct mulligan_failure *failure,
+                                       struct mulligan_clues *clues)
 {
-    const char *text = failure->kind == MULLIGAN_KIND_SPAWN ? failure->error_message : failure->stderr_tail;
+    const char *text =
+        failure->kind == MULLIGAN_KIND_SPAWN ? failure->error_message : failure->stderr_tail;
     const char *addition = strstr(text, "\nIn addition: Warning");
     struct mulligan_scan_ scan;
 
@@ -382,20 +421,24 @@ static inline void mulligan_find_clues(const struct mulligan_failure *failure, s
     clues->count = 0;
     /* R puts its warnings after the error, and they hold the cause if the error names none. */
     if (addition && strstr(addition, "\nExecution halted") && !strstr(addition, "\nError")) {
-        mulligan_read_clue(&clues->all[clues->count++], failure->error_message, strlen(failure->error_message));
+        mulligan_read_clue(&clues->all[clues->count++], failure->error_message,
+                           strlen(failure->error_message));
         if (clues->all[0].role == MULLIGAN_ROLE_RELAY)
             mulligan_scan_(&scan, addition, addition + strlen(addition));
         return;
     }
     scan.exception = text == failure->stderr_tail ? mulligan_find_exception_(failure) : NULL;
     /* In Python the exception says more than the lines under it. Elsewhere those are its causes. */
-    if (scan.exception && strstr(text, "Traceback (most") && mulligan_starts_(scan.exception, failure->error_type))
-        mulligan_read_clue(&clues->all[clues->count++], scan.exception, strcspn(scan.exception, "\n"));
+    if (scan.exception && strstr(text, "Traceback (most") &&
+        mulligan_starts_(scan.exception, failure->error_type))
+        mulligan_read_clue(&clues->all[clues->count++], scan.exception,
+                           strcspn(scan.exception, "\n"));
     mulligan_scan_(&scan, text, text + strlen(text));
     scan.exception = NULL;
     scan.on_stdout = true;
     if (!scan.rooted)
-        mulligan_scan_(&scan, failure->stdout_tail, failure->stdout_tail + strlen(failure->stdout_tail));
+        mulligan_scan_(&scan, failure->stdout_tail,
+                       failure->stdout_tail + strlen(failure->stdout_tail));
 }
 
 #endif

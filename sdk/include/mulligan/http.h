@@ -34,7 +34,7 @@ static inline bool mulligan_announces_status_(const char *text, const char *at)
         "http", "http/1.0", "http/1.1", "http/2", "http/3", "http error", "httperror", "http code", "http_code",
         "httpcode", "returned error", "status", "status code", "statuscode", "status_code", "status was",
         "status of", "response code", "responsecode", "response", "awaiting response...", "responded with",
-        "server returned", "error occurred", "error code", "code e", "), got", "bad response", NULL};
+        "server returned", "error occurred", "error code", "code e", "npm error", "npm err!", "), got", "bad response", NULL};
     /* clang-format on */
     const char *end = at;
 
