@@ -11,6 +11,9 @@ if curl.found()
   shipped += {'model': [['model.c', 'chat.c'], [curl, jansson]]}
 endif
 
+# Every run hashes each plugin's bytes, which is a tenth of the cost of `exec`.
+lean = get_option('debug') ? [] : cc.get_supported_link_arguments('-s', '-Wl,-z,noseparate-code')
+
 plugins = []
 foreach name, parts : shipped
   sources = []
@@ -20,7 +23,7 @@ foreach name, parts : shipped
   plugins += shared_module(name, sources,
     name_prefix: '',
     c_args: '-DVERSION="@0@"'.format(meson.project_version()),
-    link_args: plugin_link_args,
+    link_args: [plugin_link_args, lean],
     gnu_symbol_visibility: 'hidden',
     implicit_include_directories: false,
     dependencies: [sdk, parts[1]],

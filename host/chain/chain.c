@@ -112,8 +112,10 @@ static bool splice(struct chain *chain, const char *path, const char *prefix,
             ok = splice(chain, inner, name, &nesting, where, errors);
         else if (spec->plugin)
             policy = policy_create(name, spec, errors);
-        if (policy)
+        if (policy) {
             array_push(&chain->policies, policy);
+            policy_open(policy, errors);
+        }
         free(inner);
         free(name);
     }
@@ -125,10 +127,8 @@ struct chain *chain_create(const char *path, struct location named_at, struct er
     struct chain *chain = xcalloc(1, sizeof *chain);
 
     chain->retry = retry_settings_none();
-    if (path && splice(chain, path, "", NULL, named_at, errors) && loop_init(errors)) {
+    if (path && loop_init(errors) && splice(chain, path, "", NULL, named_at, errors))
         chain->retry = chain->files.items[0]->retry;
-        chain_open(chain, errors);
-    }
     return chain;
 }
 

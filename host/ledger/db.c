@@ -23,30 +23,29 @@ void db_fail(struct ledger *ledger)
 
 static sqlite3_stmt *prepare(struct ledger *ledger, const char *sql)
 {
-    uint32_t index = table_find(&ledger->by_sql, sql);
     sqlite3_stmt *statement;
 
-    if (index != NOWHERE) {
-        sqlite3_reset(ledger->statements.items[index]);
-        return ledger->statements.items[index];
+    array_each (known, &ledger->statements) {
+        if (known->sql == sql) {
+            sqlite3_reset(known->statement);
+            return known->statement;
+        }
     }
     if (sqlite3_prepare_v3(ledger->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL) !=
         SQLITE_OK) {
         db_fail(ledger);
         return NULL;
     }
-    table_add(&ledger->by_sql, sql, ledger->statements.count);
-    array_push(&ledger->statements, statement);
+    array_push(&ledger->statements, (struct prepared){sql, statement});
     return statement;
 }
 
 void db_forget_statements(struct ledger *ledger)
 {
-    array_each (statement, &ledger->statements)
-        sqlite3_finalize(*statement);
+    array_each (known, &ledger->statements)
+        sqlite3_finalize(known->statement);
     free(ledger->statements.items);
     memset(&ledger->statements, 0, sizeof ledger->statements);
-    table_finish(&ledger->by_sql);
 }
 
 bool db_exec(struct ledger *ledger, const char *sql)

@@ -3,9 +3,13 @@
 #define LEDGER_DB_H
 
 #include "ledger/ledger.h"
-#include "util/table.h"
 
 #include <sqlite3.h>
+
+struct prepared {
+    const char *sql; /* a literal, known by its address */
+    sqlite3_stmt *statement;
+};
 
 struct ledger {
     sqlite3 *db;
@@ -13,9 +17,8 @@ struct ledger {
     bool writable, shared, in_transaction;
     bool spoilt; /* a commit has failed */
     int lock_fd; /* the host of run N holds a lock on byte N of this file */
-    ino_t inode;
-    ARRAY(sqlite3_stmt *) statements;
-    struct table by_sql;
+    int file_fd; /* to notice that the file is deleted */
+    ARRAY(struct prepared) statements;
     char *fault; /* the first since the last commit, or NULL */
 };
 

@@ -68,7 +68,7 @@ static struct ledger *connect_to(const char *path, int flags)
     /* Or a name that begins with "file:" would be read as a URI. */
     char *name = *path ? path_absolute(path) : xstrdup(":memory:");
 
-    *ledger = (struct ledger){.path = xstrdup(path), .lock_fd = -1};
+    *ledger = (struct ledger){.path = xstrdup(path), .lock_fd = -1, .file_fd = -1};
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     if (sqlite3_open_v2(name, &ledger->db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
         db_fail(ledger);
@@ -109,9 +109,10 @@ static void prepare_for_writing(struct ledger *ledger, const char *folder, bool 
     db_exec(ledger, network ? "PRAGMA journal_mode = TRUNCATE" : "PRAGMA journal_mode = WAL");
     /* With WAL, NORMAL survives any crash of ours, and a power cut costs only the last commits. */
     db_exec(ledger, network ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
-    /* Each checkpoint waits for the disk, so a run has few. */
-    if (!ledger->shared)
-        sqlite3_wal_autocheckpoint(ledger->db, CHECKPOINT_PAGES);
+    if (!ledger->shared) {
+        sqlite3_wal_autocheckpoint(ledger->db, CHECKPOINT_PAGES); /* each waits for the disk */
+        db_exec(ledger, "PRAGMA cache_size = -32768");            /* in KiB, and taken as needed */
+    }
     if (empty && !ledger->fault)
         schema_create(ledger);
     ledger->writable = true;
@@ -136,7 +137,6 @@ struct ledger *ledger_open(const char *folder, enum ledger_mode mode, struct err
     char *path = path_join(folder, LEDGER_NAME), *lock_path = path_join(folder, "lock");
     struct ledger *ledger = NULL;
     bool ok = false, empty = false;
-    struct stat info;
     int lock_fd = -1;
 
     if (mode == LEDGER_READ)
@@ -146,7 +146,7 @@ struct ledger *ledger_open(const char *folder, enum ledger_mode mode, struct err
     ledger = connect_to(path, mode == LEDGER_READ ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE);
     ledger->lock_fd = lock_fd;
     ledger->shared = mode == LEDGER_SHARE;
-    ledger->inode = stat(path, &info) == 0 ? info.st_ino : 0;
+    ledger->file_fd = open(path, O_PATH | O_CLOEXEC);
     lock_fd = -1;
     /* One at a time: SQLite does not wait its turn to set a new file up. */
     lock_byte(ledger, F_OFD_SETLKW, mode == LEDGER_READ ? F_RDLCK : F_WRLCK, OPENING_BYTE);
@@ -185,7 +185,7 @@ static bool is_gone(const struct ledger *ledger)
 {
     struct stat info;
 
-    return stat(ledger->path, &info) == 0 ? info.st_ino != ledger->inode : errno == ENOENT;
+    return fstat(ledger->file_fd, &info) == 0 && !info.st_nlink;
 }
 
 bool ledger_commit(struct ledger *ledger, struct errors *errors)
@@ -193,9 +193,9 @@ bool ledger_commit(struct ledger *ledger, struct errors *errors)
     if (ledger->in_transaction && ledger->writable && !ledger->fault && is_gone(ledger))
         ledger->fault = xstrdup("it was deleted or replaced during the run");
     if (ledger->in_transaction) {
-        array_each (statement, &ledger->statements)
-            if (sqlite3_stmt_busy(*statement))
-                sqlite3_reset(*statement);
+        array_each (known, &ledger->statements)
+            if (sqlite3_stmt_busy(known->statement))
+                sqlite3_reset(known->statement);
         if (ledger->fault || !db_exec(ledger, "COMMIT"))
             sqlite3_exec(ledger->db, "ROLLBACK", NULL, NULL, NULL);
         ledger->in_transaction = false;
@@ -233,6 +233,7 @@ void ledger_close(struct ledger *ledger)
     }
     sqlite3_close(ledger->db);
     file_close(&ledger->lock_fd);
+    file_close(&ledger->file_fd);
     free(ledger->fault);
     free(ledger->path);
     free(ledger);

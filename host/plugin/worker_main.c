@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -99,9 +100,13 @@ static void serve(void)
     struct buf in = {0};
 
     for (;;) {
-        ssize_t got = read(WIRE_FD, buf_reserve(&in, READ_SIZE), READ_SIZE);
         struct message message;
         size_t done = 0;
+        ssize_t got;
+
+        /* Asleep in read(), we would also be woken each time that the host reads a reply. */
+        poll(&(struct pollfd){WIRE_FD, POLLIN}, 1, -1);
+        got = read(WIRE_FD, buf_reserve(&in, READ_SIZE), READ_SIZE);
 
         if (got < 0 && errno == EINTR)
             continue;

@@ -8,7 +8,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 /* Pids cannot go all the way round in this time. */
@@ -21,17 +20,6 @@ uint64_t brood_new_tag(void)
 
     arc4random_buf(&random, sizeof random);
     return random >> 3 | 1ULL << 61; /* far above any real limit, and positive in a shell */
-}
-
-void brood_wear(uint64_t tag)
-{
-    static struct rlimit own;
-    static bool worn;
-
-    if (tag)
-        worn = prlimit(0, RLIMIT_LOCKS, &(struct rlimit){tag, RLIM_INFINITY}, &own) == 0;
-    else if (worn)
-        worn = setrlimit(RLIMIT_LOCKS, &own) != 0;
 }
 
 /* The pid that the kernel gave out last, or 0. */
@@ -73,7 +61,7 @@ static bool is_member(const struct brood *brood, pid_t pid)
     struct rlimit limit;
 
     return in_session(brood, pid) ||
-           (prlimit(pid, RLIMIT_LOCKS, NULL, &limit) == 0 && limit.rlim_cur == brood->tag);
+           (prlimit(pid, BROOD_LIMIT, NULL, &limit) == 0 && limit.rlim_cur == brood->tag);
 }
 
 /*

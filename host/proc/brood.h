@@ -13,7 +13,10 @@
 #include "util/array.h"
 
 #include <stdbool.h>
+#include <sys/resource.h>
 #include <sys/types.h>
+
+#define BROOD_LIMIT RLIMIT_LOCKS
 
 struct brood {
     uint64_t tag;
@@ -25,9 +28,6 @@ struct brood {
 typedef ARRAY(pid_t) pid_array;
 
 uint64_t brood_new_tag(void);
-
-/* Gives this process a tag, for its next child to inherit; with 0, its own limit back. */
-void brood_wear(uint64_t tag);
 
 /* Whether anything still runs in the brood's session. Cheap after a short command. */
 bool brood_session_lives(const struct brood *brood);

@@ -5,58 +5,84 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int null_device(void)
-{
-    static int fd = -1;
+#define CHANNEL_FD 3
+#define STACK_SIZE 65536
 
-    if (fd < 0)
-        fd = open("/dev/null", O_RDWR | O_CLOEXEC);
-    return fd;
+struct birth {
+    const struct spawn *spawn;
+    int null;
+    uint64_t ignored; /* a bit for each signal that we were started to ignore */
+    int cause;
+};
+
+static uint64_t ignored_signals(void)
+{
+    struct sigaction action;
+    uint64_t ignored = 0;
+
+    for (int number = 1; number < SIGSYS; number++)
+        if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+            ignored |= 1ULL << number;
+    return ignored;
 }
 
+/* The child. It shares our memory until it execs, so it makes system calls and nothing else. */
+__attribute__((no_sanitize("address"))) static int be_born(void *data)
+{
+    struct birth *birth = data;
+    const struct spawn *spawn = birth->spawn;
+    const int streams[] = {spawn->in, spawn->out, spawn->err};
+
+    for (int fd = 0; fd < 3; fd++)
+        if (streams[fd] != fd &&
+            dup2(streams[fd] == SPAWN_NULL ? birth->null : streams[fd], fd) < 0)
+            goto failed;
+    if (spawn->channel) {
+        if (dup2(spawn->channel, CHANNEL_FD) < 0 || fcntl(CHANNEL_FD, F_SETFD, 0) != 0)
+            goto failed;
+        closefrom(CHANNEL_FD + 1);
+    }
+    if (spawn->tag)
+        setrlimit(BROOD_LIMIT, &(struct rlimit){spawn->tag, RLIM_INFINITY});
+    if (!spawn->joined) {
+        setsid();
+        for (int number = 1; birth->ignored >> number; number++)
+            if (birth->ignored >> number & 1)
+                signal(number, SIG_DFL);
+    }
+    sigprocmask(SIG_SETMASK, loop_first_mask(), NULL);
+    execve(spawn->program, (char **)spawn->argv, (char **)spawn->env);
+failed:
+    birth->cause = errno;
+    return 127;
+}
+
+/* posix_spawn(3) cannot set the tag, and pays for a new stack and a sigaction call a signal. */
 pid_t spawn_start(const struct spawn *spawn)
 {
-    const int streams[] = {spawn->in, spawn->out, spawn->err};
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t reset;
-    pid_t pid = -1;
-    int cause = 0;
+    static _Alignas(16) char stack[STACK_SIZE];
+    static struct birth birth = {.null = -1};
+    pid_t pid;
 
-    if (null_device() < 0)
-        return -1;
-    posix_spawn_file_actions_init(&actions);
-    for (int i = 0; i < 3 && !cause; i++)
-        if (streams[i] != i)
-            cause = posix_spawn_file_actions_adddup2(
-                &actions, streams[i] == SPAWN_NULL ? null_device() : streams[i], i);
-    if (spawn->channel && !cause)
-        cause = posix_spawn_file_actions_adddup2(&actions, spawn->channel, 3);
-    if (spawn->channel && !cause)
-        cause = posix_spawn_file_actions_addclosefrom_np(&actions, 4);
-
-    sigfillset(&reset);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, loop_first_mask());
-    posix_spawnattr_setsigdefault(&attributes, &reset);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSIGMASK |
-                                 (spawn->joined ? 0 : POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF));
-    if (!cause) {
-        brood_wear(spawn->tag);
-        cause = posix_spawn(&pid, spawn->program, &actions, &attributes, (char **)spawn->argv,
-                            (char **)spawn->env);
-        brood_wear(0);
+    if (birth.null < 0) {
+        birth.ignored = ignored_signals();
+        birth.null = open("/dev/null", O_RDWR | O_CLOEXEC);
+        if (birth.null < 0)
+            return -1;
     }
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    errno = cause;
-    return cause ? -1 : pid;
+    birth.spawn = spawn;
+    birth.cause = 0;
+    pid = clone(be_born, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &birth);
+    birth.spawn = NULL;
+    if (pid < 0 || !birth.cause)
+        return pid;
+    errno = birth.cause; /* the loop reaps it */
+    return -1;
 }
 
 char *spawn_find(const char *name, const char *path_list)

@@ -242,7 +242,8 @@ static void end(struct run *run)
 
     array_each (chain, &run->project->chains)
         chain_close(*chain);
-    commit(run);
+    if (!run->options->attached)
+        commit(run); /* a fault here changes how the run ends */
     result->id = run->record.id;
     result->status = run->errors->count          ? STATUS_INTERRUPTED
                      : tally.done == tally.total ? STATUS_SUCCESS

@@ -1,6 +1,7 @@
 #include "run/script.h"
 
 #include "proc/spawn.h"
+#include "runner/shell.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -93,18 +94,17 @@ static bool is_file(const char *path)
     return stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, R_OK) == 0;
 }
 
-/* What PATH gives for a name, if that is a script. Each name is looked up once in a run. */
+/* What PATH has given for each name: a script, or NULL for another kind of program. */
+static struct {
+    struct table by_name;
+    string_array names, scripts;
+} programs;
+
 static const char *script_in_path(const struct scanner *scanner, const char *name)
 {
-    static struct table names;
-    static string_array paths, keys;
-    uint32_t index = table_find(&names, name);
-    char *path, start[2] = "";
+    char *path = spawn_find(name, value_of(scanner, "PATH", strlen("PATH"))), start[2] = "";
     int fd;
 
-    if (index != NOWHERE)
-        return paths.items[index];
-    path = spawn_find(name, value_of(scanner, "PATH", strlen("PATH")));
     if (!path)
         return NULL; /* an earlier module may yet install it */
     fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -113,9 +113,9 @@ static const char *script_in_path(const struct scanner *scanner, const char *nam
         path = NULL;
     }
     file_close(&fd);
-    array_push(&keys, xstrdup(name));
-    table_add(&names, array_last(&keys), paths.count);
-    array_push(&paths, path);
+    array_push(&programs.names, xstrdup(name));
+    table_add(&programs.by_name, array_last(&programs.names), programs.scripts.count);
+    array_push(&programs.scripts, path);
     return path;
 }
 
@@ -141,10 +141,15 @@ static const char *scan(struct scanner *scanner)
 {
     for (int count = 0; count < WORDS_MAX && next_word(scanner); count++) {
         const char *word = buf_text(&scanner->word), *name = path_base(word);
+        uint32_t known = table_find(&programs.by_name, word);
 
+        if (known != NOWHERE)
+            return programs.scripts.items[known];
         if (word[variable_name_length(word)] == '=' ||
             is_among(" exec env time nice nohup command ", word))
             continue;
+        if (shell_is_reserved(word, strlen(word)) && !is_among(" source . ", word))
+            return NULL;
         if (is_among(" sh bash dash zsh ksh source . ", name))
             return scan_operands(scanner, "c");
         if (is_among(" python pypy perl ruby node Rscript julia lua php tclsh awk gawk java ",

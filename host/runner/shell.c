@@ -28,7 +28,7 @@ void shell_finish(struct shell *shell)
     free(shell->program);
 }
 
-bool shell_is_plain(const char *command)
+bool shell_is_reserved(const char *word, size_t length)
 {
     static const char reserved[] =
         " . : alias bg bind break builtin caller case cd command compgen complete compopt continue"
@@ -37,8 +37,18 @@ bool shell_is_plain(const char *command)
         " popd printf pushd pwd read readarray readonly return select set shift shopt source"
         " suspend test then time times trap true type typeset ulimit umask unalias unset until wait"
         " while ";
-    size_t first = strcspn(command, " \t");
     char padded[16] = " ";
+
+    if (length > sizeof padded - 3)
+        return false;
+    memcpy(padded + 1, word, length);
+    padded[length + 1] = ' ';
+    return strstr(reserved, padded) != NULL;
+}
+
+bool shell_is_plain(const char *command)
+{
+    size_t first = strcspn(command, " \t");
 
     for (const char *at = command; *at; at++)
         if (!isalnum((unsigned char)*at) && !(*at & 0x80) && !strchr(" \t_-./:,+@%=", *at))
@@ -46,11 +56,8 @@ bool shell_is_plain(const char *command)
     if (!first || memchr(command, '=', first) || strchr("%-+", *command))
         return false;
     /* Without arguments these two are the programs of the same name. */
-    if (first > sizeof padded - 3 || strcmp(command, "true") == 0 || strcmp(command, "false") == 0)
-        return true;
-    memcpy(padded + 1, command, first);
-    padded[first + 1] = ' ';
-    return !strstr(reserved, padded);
+    return !shell_is_reserved(command, first) || strcmp(command, "true") == 0 ||
+           strcmp(command, "false") == 0;
 }
 
 static bool start_found(const char *const *argv, struct spawn *spawn, struct process *process)

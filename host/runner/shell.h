@@ -20,7 +20,9 @@ bool shell_start(const struct shell *shell, const char *command, struct spawn sp
 /* An argument list, looked up and started as execvp(3) would. */
 bool shell_start_words(const char *const *argv, struct spawn spawn, struct process *process);
 
-/* Whether a command is only words, and its first is neither a builtin nor a keyword of bash. */
+/* Whether a word is a builtin or a keyword of bash. */
+bool shell_is_reserved(const char *word, size_t length);
+/* Whether a command is only words, and its first is not reserved. */
 bool shell_is_plain(const char *command);
 
 #endif

@@ -13,17 +13,21 @@ char *install_path(enum install_part part, const char *name)
                                             BIN_TO_DATA "/chains", BIN_TO_DATA "/template"};
     static char program[PATH_MAX];
     static bool in_build_tree;
-    char *folder, *real, *path;
+    static char *folders[LENGTH(built)];
+    char *path;
 
     if (!*program && readlink("/proc/self/exe", program, sizeof program - 1) > 0) {
         path = path_beside(program, "mulligan-worker");
         in_build_tree = access(path, F_OK) == 0;
         free(path);
     }
-    folder = path_beside(program, in_build_tree ? built[part] : installed[part]);
-    real = realpath(folder, NULL);
-    path = path_join(real ? real : folder, name);
-    free(real);
-    free(folder);
-    return path;
+    if (!folders[part]) {
+        path = path_beside(program, in_build_tree ? built[part] : installed[part]);
+        folders[part] = realpath(path, NULL);
+        if (folders[part])
+            free(path);
+        else
+            folders[part] = path;
+    }
+    return path_join(folders[part], name);
 }

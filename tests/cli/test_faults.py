@@ -111,7 +111,7 @@ def test_too_few_descriptors(three):
 
 @pytest.mark.plain_build
 def test_a_failing_fork(three):
-    three.write("nofork.c", "#include <errno.h>\nint posix_spawn(void) { return EAGAIN; }")
+    three.write("nofork.c", "#include <errno.h>\nint clone(void) { errno = EAGAIN; return -1; }")
     three.shell("cc -shared -fPIC nofork.c -o nofork.so")
     three.env["LD_PRELOAD"] = str(three / "nofork.so")
     three.run(status=1)
