@@ -39,4 +39,5 @@ foreach file : private_files
   configure_file(input: file, output: '@PLAINNAME@', copy: true, install_dir: private_dir)
 endforeach
 
+subdir('docs')
 subdir('tests')

@@ -1,0 +1,13 @@
+scdoc = find_program('scdoc', required: get_option('man'))
+if not scdoc.found()
+  subdir_done()
+endif
+
+texts = files('chains.md', 'clusters.md', 'commands.md', 'plans.md', 'plugins.md', 'policies.md',
+              '../sdk/include/mulligan/policy.h')
+foreach page : ['mulligan.1', 'mulligan-plan.5', 'mulligan-chain.5', 'mulligan-policy.3']
+  source = custom_target(output: page + '.scd', capture: true, depend_files: texts,
+    command: [python, files('man.py'), page, mulligan, meson.project_source_root()])
+  custom_target(input: source, output: page, command: scdoc, feed: true, capture: true,
+    install: true, install_dir: get_option('mandir') / 'man' + page.split('.')[1])
+endforeach

@@ -1,0 +1,113 @@
+"""The installed product, with its source and build tree gone; and the manual's examples on it."""
+import re
+import shutil
+
+import pytest
+
+from sandbox import SOURCE, Box, wait_for
+
+pytestmark = [pytest.mark.plain_build, pytest.mark.xdist_group("installed")]
+PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
+PLUGIN = """
+    #include <mulligan/policy.h>
+    static int evaluate(void *s, const struct mulligan_failure *f, struct mulligan_decision *d)
+    { d->action = ACTION; return 0; }
+    MULLIGAN_POLICY(.name = "mine", .version = "1", .evaluate = evaluate);
+    """
+
+
+@pytest.fixture(scope="module")
+def prefixes(tmp_path_factory):
+    box = Box(tmp_path_factory.mktemp("installed"))
+    # A repository of its own, so that what is not yet committed is tested too.
+    box.shell(f"""set -euo pipefail
+        mkdir origin
+        (cd '{SOURCE}'; tar c --exclude=.git --exclude='./build*' .) | tar x --no-same-owner -C origin
+        git -C origin init -q; git -C origin add .
+        git -C origin -c user.name=test -c user.email=test@example.invalid commit -qm all
+        git clone -q origin clone
+        install() {{
+            meson setup "$1/build" "$1" --prefix "$PWD/$2" -Doptimization=0 -Dtests=disabled
+            meson install -C "$1/build"
+        }}
+        install clone from-clone
+        meson dist -C clone/build --no-tests
+        mkdir archive; tar xf clone/build/meson-dist/*.tar.xz -C archive --strip-components=1
+        install archive from-archive
+        rm -rf origin clone archive""")
+    return box.path
+
+
+def use(box, prefix):
+    box.program = str(prefix / "bin/mulligan")
+    box.env.update(PATH=f"{prefix}/bin:/usr/bin:/bin", PKG_CONFIG_PATH=f"{prefix}/share/pkgconfig")
+
+
+@pytest.mark.parametrize("origin", ["from-clone", "from-archive"])
+def test_a_third_partys_plugin_is_ordered_and_swapped(box, prefixes, origin):
+    use(box, prefixes / origin)
+    box.write("mine.c", PLUGIN)
+    compile_it = "cc -shared -fPIC $(pkg-config --cflags mulligan-sdk) mine.c -o mine.so -DACTION=MULLIGAN_"
+    box.shell(compile_it + "RETRY")
+    box.plan("[plan]\nchain = chain.ini\n[module m]\nrun = echo x > up; until [ -e go ]; do sleep 0.01; done; cat absent")
+    mine, standard = "[policy mine]\nplugin = ./mine.so", "[policy standard]\nchain = default"
+
+    box.chain(mine, standard, max_attempts=2)
+    host = box.start("run")
+    wait_for((box / "up").exists)
+    box.shell(compile_it + "FAIL")
+    box.write("go", "")
+    assert host.wait() == 1 and [row["reason"] for row in box.ledger()] == ["mine: retry"] * 2
+    box.run(status=1)
+    assert [row["reason"] for row in box.ledger()] == ["mine: fail"]
+    box.chain(standard, mine, max_attempts=2)
+    box.run(status=1)
+    assert box.ledger()[0]["reason"].startswith("standard/transient: a file is missing")
+
+
+def test_an_install_can_be_moved(box, prefixes):
+    shutil.copytree(prefixes / "from-clone", box / "else where")
+    use(box, box / "else where")
+    assert f"{box.path}/else where/" in box("check", "--chain", "default").stdout
+    box("exec", "--", "true")
+    assert "Run " in box("report", "--user").stdout
+
+
+def test_man_pages_and_completion(box, prefixes):
+    use(box, prefixes / "from-archive")
+    for page, words in [("mulligan", "--resume"), ("mulligan-plan", "retry_scope"),
+                        ("mulligan-chain", "backoff_factor"), ("mulligan-policy", "struct mulligan_failure")]:
+        assert words in box.command(["man", page]).stdout
+    box.plan("[module fetch]\nrun = true")
+    for line, offered in [("re", "report replay"), ("plugin ch", "check"), ("run --re", "--resume"),
+                          ("logs f", "fetch"), ("run --chain f", "")]:
+        done = box.shell(f"""source {prefixes}/from-archive/share/bash-completion/completions/mulligan
+            COMP_WORDS=(mulligan {line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            _mulligan mulligan "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; echo "${{COMPREPLY[*]}}" """)
+        assert done.stdout.strip() == offered
+
+
+def as_pattern(shown):
+    """Times differ from run to run, and "..." stands for any text."""
+    pattern = re.escape(shown.strip()).replace(r"\.\.\." + "\\\n", ".*").replace(r"\.\.\.", ".*")
+    return re.sub(r"(?<=\(|\ )(?<!x\\ )[\d\\.]+m?s\b", r"[\\d.]+m?s", pattern)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if re.search("```(ini|console)", page.read_text())],
+                         ids=lambda page: page.stem)
+def test_the_manuals_examples(box, prefixes, page):
+    use(box, prefixes / "from-archive")
+    for kind, name, text in re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", page.read_text(), re.M | re.S):
+        if name:
+            box.write(name, text.encode())
+        if kind == "ini":
+            box("check", *(["-f", name] if "[module" in text else ["--chain", name]))
+        for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text * (kind == "console"), re.M):
+            printed = box.shell(f"set -o pipefail; exec 2>&1; {command}").stdout.strip()
+            assert re.fullmatch(as_pattern(shown), printed, re.S), f"{command}\n{printed}"
+
+
+def test_the_manual_names_only_tests_that_exist():
+    tests = "".join(path.name + path.read_text() for path in SOURCE.glob("tests/cli/*.py"))
+    for name in re.findall(r"`(test_[\w.]+)`", "".join(page.read_text() for page in PAGES)):
+        assert f"def {name}(" in tests or name.endswith(".py") and name in tests
