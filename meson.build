@@ -16,6 +16,7 @@ if get_option('b_sanitize').contains('address')
   plugin_link_args = []
 endif
 
+fs = import('fs')
 python = find_program('python3')
 jansson = dependency('jansson')
 pcre2 = dependency('libpcre2-8')
@@ -36,7 +37,7 @@ mulligan = executable('mulligan', cli_sources, dependencies: host, install: true
 worker = executable('mulligan-worker', worker_sources, dependencies: host,
   install: true, install_dir: private_dir)
 foreach file : private_files
-  configure_file(input: file, output: '@PLAINNAME@', copy: true, install_dir: private_dir)
+  fs.copyfile(file, install: true, install_dir: private_dir)
 endforeach
 
 subdir('docs')

@@ -10,4 +10,5 @@ shared_module('@NAME@', 'policy.c',
   install: true,
   install_dir: sdk.get_variable('plugindir'))
 
-test('@NAME@', executable('test', 'test.c', 'policy.c', dependencies: [sdk, dependency('cmocka')]))
+test('@NAME@',
+  executable('test-@NAME@', 'test.c', 'policy.c', dependencies: [sdk, dependency('cmocka')]))

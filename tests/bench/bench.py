@@ -23,17 +23,25 @@ def work(count, command):
     """The same commands for each tool. {} stands for the output."""
     names = [f"o{n}" for n in range(count)]
     return {
-        "plan.ini": "".join(f"[module {name}]\nrun = {command.format(name)}\noutputs = {name}\n" for name in names),
-        "Makefile": f"all: {' '.join(names)}\n" + "".join(f"{name}:\n\t{command.format(name)}\n" for name in names),
-        "build.ninja": f"rule r\n  command = {command.format('$out')}\n" + "".join(f"build {name}: r\n" for name in names),
+        "plan.ini": "".join(
+            f"[module {name}]\nrun = {command.format(name)}\noutputs = {name}\n" for name in names
+        ),
+        "Makefile": f"all: {' '.join(names)}\n"
+        + "".join(f"{name}:\n\t{command.format(name)}\n" for name in names),
+        "build.ninja": f"rule r\n  command = {command.format('$out')}\n"
+        + "".join(f"build {name}: r\n" for name in names),
         "list": "".join(command.format(name) + "\n" for name in names),
         "Snakefile": f'rule all:\n  input: expand("o{{n}}", n=range({count}))\n'
-                     f'rule r:\n  output: "o{{n}}"\n  shell: "{command.format("{output}")}"\n'}
+        f'rule r:\n  output: "o{{n}}"\n  shell: "{command.format("{output}")}"\n',
+    }
 
 
 def flaky_plan(count, succeeds_at):
-    return {"chain.ini": THREE_POLICIES, "plan.ini": "[plan]\nchain = chain.ini\n" + "".join(
-        f"[module m{n}]\nrun = {FLAKY.format(succeeds_at)}\n" for n in range(count))}
+    return {
+        "chain.ini": THREE_POLICIES,
+        "plan.ini": "[plan]\nchain = chain.ini\n"
+        + "".join(f"[module m{n}]\nrun = {FLAKY.format(succeeds_at)}\n" for n in range(count)),
+    }
 
 
 def from_scratch(root, files, command, **options):
@@ -43,7 +51,9 @@ def from_scratch(root, files, command, **options):
 def plain(root):
     """2,000 plain commands with outputs, -j2"""
     run = partial(from_scratch, root, work(COUNT, "touch {}"))
-    ours, make, ninja = in_turn(9, mulligan=run("mulligan run -j2"), make=run("make -r -j2"), ninja=run("ninja -j2"))
+    ours, make, ninja = in_turn(
+        9, mulligan=run("mulligan run -j2"), make=run("make -r -j2"), ninja=run("ninja -j2")
+    )
     ratio("times make", ours.seconds / make.seconds, 1.25)
     ratio("times ninja", ours.seconds / ninja.seconds, 0.75)
 
@@ -51,8 +61,12 @@ def plain(root):
 def slow_peers(root):
     """the same, against GNU parallel and Snakemake"""
     run = partial(from_scratch, root, work(COUNT, "touch {}"))
-    ours, parallel, snakemake = in_turn(3, mulligan=run("mulligan run -j2"), parallel=run("parallel -j2", stdin="list"),
-                                        snakemake=run("snakemake -c2"))
+    ours, parallel, snakemake = in_turn(
+        3,
+        mulligan=run("mulligan run -j2"),
+        parallel=run("parallel -j2", stdin="list"),
+        snakemake=run("snakemake -c2"),
+    )
     ratio("times GNU parallel", ours.seconds / parallel.seconds)
     ratio("times Snakemake", ours.seconds / snakemake.seconds, 1 / 50)
 
@@ -68,16 +82,21 @@ def shell(root):
 
 def recover(root):
     """2,000 modules that fail once, through three forked policies"""
-    failing, clean = in_turn(7, failing=from_scratch(root, flaky_plan(COUNT, 2), "mulligan run -j2"),
-                             clean=from_scratch(root, flaky_plan(2 * COUNT, 1), "mulligan run -j2"))
+    failing, clean = in_turn(
+        7,
+        failing=from_scratch(root, flaky_plan(COUNT, 2), "mulligan run -j2"),
+        clean=from_scratch(root, flaky_plan(2 * COUNT, 1), "mulligan run -j2"),
+    )
     ratio("times 4,000 that succeed", failing.seconds / clean.seconds, 1.3)
 
 
 def nothing(root):
     """nothing to do, 100,000 modules with outputs"""
     files = work(100_000, "echo x > {}")
-    runs = {tool: partial(once, fresh(root, files), command)
-            for tool, command in {"mulligan": "mulligan run", "ninja": "ninja"}.items()}
+    runs = {
+        tool: partial(once, fresh(root, files), command)
+        for tool, command in {"mulligan": "mulligan run", "ninja": "ninja"}.items()
+    }
     for run in runs.values():
         run()
     print(f"    mulligan, the first time after the build: {runs['mulligan']()}")
@@ -88,29 +107,52 @@ def nothing(root):
 def shapes(count):
     module = "[module m{0}]\nrun = touch o{0}\noutputs = o{0}\n"
     yield "wide", {"plan.ini": "".join(module.format(n) for n in range(count))}
-    yield "deep", {"plan.ini": module.format(0) + "".join(module.format(n) + f"requires = m{n - 1}\n" for n in range(1, count))}
-    yield "two families", {"list": "".join(f"{n}\n" for n in range(count // 2)), "plan.ini": "".join(
-        f"[module {name}]\nforeach = n from list\nrun = touch {name}/$n\noutputs = {name}/${{n}}\nrequires = {needs}\n"
-        for name, needs in (("a", ""), ("b", "a")))}
+    yield "deep", {
+        "plan.ini": module.format(0)
+        + "".join(module.format(n) + f"requires = m{n - 1}\n" for n in range(1, count))
+    }
+    yield "two families", {
+        "list": "".join(f"{n}\n" for n in range(count // 2)),
+        "plan.ini": "".join(
+            f"[module {name}]\nforeach = n from list\nrun = touch {name}/$n\n"
+            f"outputs = {name}/${{n}}\nrequires = {needs}\n"
+            for name, needs in (("a", ""), ("b", "a"))
+        ),
+    }
 
 
 def check(root):
     """check of 1,000,000 modules"""
     for (name, small), (_, large) in zip(shapes(100_000), shapes(1_000_000)):
-        tenth, whole = in_turn(7, tenth=partial(once, fresh(root, small), "mulligan check"),
-                               million=partial(once, fresh(root, large), "mulligan check"))
+        tenth, whole = in_turn(
+            7,
+            tenth=partial(once, fresh(root, small), "mulligan check"),
+            million=partial(once, fresh(root, large), "mulligan check"),
+        )
         ratio(f"{name}: times 100,000", whole.seconds / tenth.seconds, 12)
         ratio(f"{name}: KiB a module", whole.peak_mb * 1024 / 1_000_000, 1)
 
 
 def decide(root):
     """decide with the default chain, on the recorded failures"""
-    lines = [json.dumps({**json.loads(line), "memory_mb": 1024}) + "\n" for line in score.SAMPLES.read_text().splitlines()] * 20
-    unboxed = re.sub(r"plugin = .*", "\\g<0>\nsandbox = none", (BUILD / "conf/default.ini").read_text())
+    lines = [
+        json.dumps({**json.loads(line), "memory_mb": 1024}) + "\n"
+        for line in score.SAMPLES.read_text().splitlines()
+    ] * 20
+    unboxed = re.sub(
+        r"plugin = .*", "\\g<0>\nsandbox = none", (BUILD / "conf/default.ini").read_text()
+    )
     run = partial(once, fresh(root, {"in": "".join(lines), "none.ini": unboxed}), stdin="in")
-    forked, none, spawn = in_turn(7, fork=partial(run, "mulligan decide"), none=partial(run, "mulligan decide --chain none.ini"),
-                                  spawn=partial(run, f"{BUILD}/tests/bench/spawn {len(lines)} /bin/true"))
-    print("    microseconds each: " + ", ".join(f"{cost.seconds / len(lines) * 1e6:.0f}" for cost in (forked, none, spawn)))
+    forked, none, spawn = in_turn(
+        7,
+        fork=partial(run, "mulligan decide"),
+        none=partial(run, "mulligan decide --chain none.ini"),
+        spawn=partial(run, f"{BUILD}/tests/bench/spawn {len(lines)} /bin/true"),
+    )
+    print(
+        "    microseconds each: "
+        + ", ".join(f"{cost.seconds / len(lines) * 1e6:.0f}" for cost in (forked, none, spawn))
+    )
     ratio("a verdict, times spawning true", forked.seconds / spawn.seconds, 0.333)
     ratio("with sandbox = none", none.seconds / spawn.seconds)
 
@@ -118,32 +160,68 @@ def decide(root):
 def execute(root):
     """exec -- true with the default chain, 200 times"""
     run = partial(once, fresh(root, {}))
-    ours, retry = in_turn(9, mulligan=partial(run, f"{BUILD}/tests/bench/spawn 200 {BUILD}/mulligan exec -- true"),
-                          retry=partial(run, f"{BUILD}/tests/bench/spawn 200 /usr/bin/retry -- true"))
+    ours, retry = in_turn(
+        9,
+        mulligan=partial(run, f"{BUILD}/tests/bench/spawn 200 {BUILD}/mulligan exec -- true"),
+        retry=partial(run, f"{BUILD}/tests/bench/spawn 200 /usr/bin/retry -- true"),
+    )
     ratio("times retry", ours.seconds / retry.seconds, 4)
 
 
 def large(root):
     """recording a 2 GB output"""
-    folder = fresh(root, {"plan.ini": "[module large]\nrun = ln source large\noutputs = large\n",
-                          "busy.ini": "[module large]\nrun = ln source busy\noutputs = busy\n[module other]\n"
-                                      "foreach = n in " + " ".join(map(str, range(2000))) + "\nrun = true\n"})
-    subprocess.run("head -c 2000000000 /dev/urandom > source; sync", shell=True, cwd=folder, check=True)
-    ours, tool = in_turn(7, mulligan=partial(once, folder, "mulligan run --force"), xxh128sum=partial(once, folder, "xxh128sum source"))
+    folder = fresh(
+        root,
+        {
+            "plan.ini": "[module large]\nrun = ln source large\noutputs = large\n",
+            "busy.ini": "[module large]\nrun = ln source busy\noutputs = busy\n[module other]\n"
+            "foreach = n in " + " ".join(map(str, range(2000))) + "\nrun = true\n",
+        },
+    )
+    subprocess.run(
+        "head -c 2000000000 /dev/urandom > source; sync", shell=True, cwd=folder, check=True
+    )
+    ours, tool = in_turn(
+        7,
+        mulligan=partial(once, folder, "mulligan run --force"),
+        xxh128sum=partial(once, folder, "xxh128sum source"),
+    )
     ratio("times xxh128sum", ours.seconds / tool.seconds, 1.2)
     once(folder, "mulligan run -j2 -f busy.ini")
-    ratio("other modules that ended meanwhile", (folder / "printed").read_text().split("ok     large")[0].count("ok "))
+    ratio(
+        "other modules that ended meanwhile",
+        (folder / "printed").read_text().split("ok     large")[0].count("ok "),
+    )
 
 
 def idle(root):
     """waiting on long commands"""
-    folder = fresh(root, {"plan.ini": "[plan]\nchain = default\n[module m]\nforeach = n in 1 2\nrun = sleep 8\ntimeout = 1h\n"})
+    folder = fresh(
+        root,
+        {
+            "plan.ini": "[plan]\nchain = default\n[module m]\nforeach = n in 1 2\nrun = sleep 8\n"
+            "timeout = 1h\n"
+        },
+    )
 
     def wakeups(pid):
-        pids = [pid, *subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True).stdout.split()]
-        return sum(int(count) for each in pids for count in re.findall(r"ctxt_switches:\s+(\d+)", Path(f"/proc/{each}/status").read_text()))
+        pids = [
+            pid,
+            *subprocess.run(
+                ["pgrep", "-P", str(pid)], capture_output=True, text=True
+            ).stdout.split(),
+        ]
+        return sum(
+            int(count)
+            for each in pids
+            for count in re.findall(
+                r"ctxt_switches:\s+(\d+)", Path(f"/proc/{each}/status").read_text()
+            )
+        )
 
-    with subprocess.Popen(["mulligan", "run", "-j2"], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as host:
+    with subprocess.Popen(
+        ["mulligan", "run", "-j2"], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as host:
         time.sleep(1)
         before = wakeups(host.pid)
         time.sleep(5)
@@ -155,8 +233,10 @@ def add_history(folder, runs):
     with closing(sqlite3.connect(folder / ".mulligan/plan.ini/ledger.db")) as ledger, ledger:
         for table in "run", "plugin", "attempt", "evidence", "trail":
             key, *others = (column[1] for column in ledger.execute(f"PRAGMA table_info({table})"))
-            ledger.executemany(f"INSERT INTO {table} SELECT ?, {', '.join(others)} FROM {table} WHERE {key} = 1",
-                               [(run,) for run in range(2, runs + 1)])
+            ledger.executemany(
+                f"INSERT INTO {table} SELECT ?, {', '.join(others)} FROM {table} WHERE {key} = 1",
+                [(run,) for run in range(2, runs + 1)],
+            )
 
 
 def history(root):
@@ -168,7 +248,9 @@ def history(root):
         once(folder, "mulligan run")
     for command in "status", "explain m7":
         repeated = f"{BUILD}/tests/bench/spawn 20 {BUILD}/mulligan {command}"
-        many, none = in_turn(7, many=partial(once, old, repeated), none=partial(once, new, repeated))
+        many, none = in_turn(
+            7, many=partial(once, old, repeated), none=partial(once, new, repeated)
+        )
         ratio(f"{command}, 20 times: times the cost with none", many.seconds / none.seconds, 2)
 
 
@@ -177,15 +259,35 @@ def accuracy(root):
     score.report("mulligan")
 
 
-ROWS = {row.__name__: row for row in (accuracy, plain, shell, recover, decide, execute, idle, large, check, history, nothing, slow_peers)}
+ROWS = {
+    row.__name__: row
+    for row in (
+        accuracy,
+        plain,
+        shell,
+        recover,
+        decide,
+        execute,
+        idle,
+        large,
+        check,
+        history,
+        nothing,
+        slow_peers,
+    )
+}
 
 if __name__ == "__main__":
     BUILD, names = Path(sys.argv[1]), sys.argv[2:] or ROWS
     if not set(names) <= set(ROWS):
         sys.exit(f"the rows are: {' '.join(ROWS)}")
-    with tempfile.TemporaryDirectory(prefix="mulligan-bench-", dir=os.environ.get("TMPDIR", "/var/tmp")) as scratch:
+    with tempfile.TemporaryDirectory(
+        prefix="mulligan-bench-", dir=os.environ.get("TMPDIR", "/var/tmp")
+    ) as scratch:
         os.environ.clear()
-        os.environ.update(PATH=f"{BUILD}:/usr/local/bin:/usr/bin:/bin", HOME=scratch, LANG="C.UTF-8")
+        os.environ.update(
+            PATH=f"{BUILD}:/usr/local/bin:/usr/bin:/bin", HOME=scratch, LANG="C.UTF-8"
+        )
         for name in names:
             print(f"{name}: {ROWS[name].__doc__}", flush=True)
             ROWS[name](Path(scratch))

@@ -30,8 +30,14 @@ def fresh(root, files):
 def once(folder, command, stdin="/dev/null"):
     with open(folder / stdin) as source, open(folder / "printed", "w") as printed:
         began = time.perf_counter()
-        subprocess.run(["time", "-f", "%M", "-o", "peak", *command.split()], cwd=folder, check=True,
-                       stdin=source, stdout=printed, stderr=printed)
+        subprocess.run(
+            ["time", "-f", "%M", "-o", "peak", *command.split()],
+            cwd=folder,
+            check=True,
+            stdin=source,
+            stdout=printed,
+            stderr=printed,
+        )
         seconds = time.perf_counter() - began
     return Cost(seconds, int((folder / "peak").read_text()) / 1024)
 
@@ -39,13 +45,19 @@ def once(folder, command, stdin="/dev/null"):
 def in_turn(rounds, **contenders):
     """Each contender is a function that returns a Cost. Gives their medians, in order."""
     costs = [[run() for run in contenders.values()] for _ in range(rounds)]
-    medians = [Cost(statistics.median(cost.seconds for cost in column), max(cost.peak_mb for cost in column))
-               for column in zip(*costs)]
+    medians = [
+        Cost(
+            statistics.median(cost.seconds for cost in column), max(cost.peak_mb for cost in column)
+        )
+        for column in zip(*costs)
+    ]
     for name, cost in zip(contenders, medians):
         print(f"    {name}: {cost}", flush=True)
     return medians
 
 
 def ratio(what, value, target=None):
-    verdict = "" if target is None else f" (target {target}: {'met' if value <= target else 'MISSED'})"
+    verdict = (
+        "" if target is None else f" (target {target}: {'met' if value <= target else 'MISSED'})"
+    )
     print(f"  {what}: {value:.3g}{verdict}", flush=True)

@@ -14,19 +14,36 @@ NODES = "n1", "n2"
 def settings(folder):
     user = getpass.getuser()
     return {
-        "ClusterName": "test", "SlurmctldHost": "localhost(127.0.0.1)", "SlurmctldPort": 16817,
-        "SlurmUser": user, "SlurmdUser": user, "AuthType": "auth/none", "CredType": "cred/none",
-        "CommunicationParameters": "NoCtldInAddrAny,NoInAddrAny", "MessageTimeout": 2,
-        "StateSaveLocation": folder, "SlurmdSpoolDir": f"{folder}/%n",
-        "SlurmctldLogFile": f"{folder}/controller.log", "SlurmdLogFile": f"{folder}/%n.log",
-        "SlurmctldPidFile": f"{folder}/controller.pid", "SlurmdPidFile": f"{folder}/%n.pid",
-        "ProctrackType": "proctrack/linuxproc", "KillWait": 2, "ReturnToService": 2,
-        "SelectType": "select/cons_tres", "SelectTypeParameters": "CR_Core_Memory", "DefMemPerCPU": 100,
-        "SchedulerParameters": "batch_sched_delay=0,sched_min_interval=0", "SlurmdParameters": "config_overrides",
-        "JobAcctGatherType": "jobacct_gather/linux", "JobAcctGatherFrequency": "task=1",
+        "ClusterName": "test",
+        "SlurmctldHost": "localhost(127.0.0.1)",
+        "SlurmctldPort": 16817,
+        "SlurmUser": user,
+        "SlurmdUser": user,
+        "AuthType": "auth/none",
+        "CredType": "cred/none",
+        "CommunicationParameters": "NoCtldInAddrAny,NoInAddrAny",
+        "MessageTimeout": 2,
+        "StateSaveLocation": folder,
+        "SlurmdSpoolDir": f"{folder}/%n",
+        "SlurmctldLogFile": f"{folder}/controller.log",
+        "SlurmdLogFile": f"{folder}/%n.log",
+        "SlurmctldPidFile": f"{folder}/controller.pid",
+        "SlurmdPidFile": f"{folder}/%n.pid",
+        "ProctrackType": "proctrack/linuxproc",
+        "KillWait": 2,
+        "ReturnToService": 2,
+        "SelectType": "select/cons_tres",
+        "SelectTypeParameters": "CR_Core_Memory",
+        "DefMemPerCPU": 100,
+        "SchedulerParameters": "batch_sched_delay=0,sched_min_interval=0",
+        "SlurmdParameters": "config_overrides",
+        "JobAcctGatherType": "jobacct_gather/linux",
+        "JobAcctGatherFrequency": "task=1",
         "JobAcctGatherParams": "OverMemoryKill",
-        "NodeName": "n[1-2] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[16818-16819] CPUs=8 RealMemory=4000",
-        "PartitionName": "main Nodes=ALL Default=YES MaxTime=60"}
+        "NodeName": "n[1-2] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[16818-16819] CPUs=8 "
+        "RealMemory=4000",
+        "PartitionName": "main Nodes=ALL Default=YES MaxTime=60",
+    }
 
 
 def is_possible():
@@ -36,16 +53,28 @@ def is_possible():
 class Cluster:
     def __init__(self, folder):
         self.box, self.daemons = Box(folder), {}
-        self.box.write("slurm.conf", "".join(f"{key}={value}\n" for key, value in settings(folder).items()))
+        self.box.write(
+            "slurm.conf", "".join(f"{key}={value}\n" for key, value in settings(folder).items())
+        )
         # getaddrinfo needs a second address. The namespace lasts as long as cat's stdin.
         self.holder = subprocess.Popen(
-            [*UNSHARE, "sh", "-c", "ip link set lo up && ip addr add 127.0.0.2/8 dev lo && echo up && exec cat"],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=self.box.env)
+            [
+                *UNSHARE,
+                "sh",
+                "-c",
+                "ip link set lo up && ip addr add 127.0.0.2/8 dev lo && echo up && exec cat",
+            ],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=self.box.env,
+        )
         assert self.holder.stdout.readline() == b"up\n"
         self.admit(self.box)
 
     def admit(self, box):
-        box.prefix = ["nsenter", "-t", str(self.holder.pid), "-n"] + ([] if IS_ROOT else ["-U", "--preserve-credentials"])
+        box.prefix = ["nsenter", "-t", str(self.holder.pid), "-n"] + (
+            [] if IS_ROOT else ["-U", "--preserve-credentials"]
+        )
         box.env["SLURM_CONF"] = str(self.box / "slurm.conf")
 
     def __call__(self, *argv, status=0):
@@ -54,8 +83,13 @@ class Cluster:
     def start(self, name):
         argv = ["slurmctld", "-D"] if name == "controller" else ["slurmd", "-D", "-N", name]
         (self.box / name).mkdir(exist_ok=True)
-        self.daemons[name] = subprocess.Popen(self.box.prefix + argv, env=self.box.env, stdin=subprocess.DEVNULL,
-                                              stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.daemons[name] = subprocess.Popen(
+            self.box.prefix + argv,
+            env=self.box.env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
 
     def stop(self, name, number=signal.SIGTERM):
         daemon = self.daemons.pop(name)

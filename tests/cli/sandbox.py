@@ -39,8 +39,9 @@ def policy(name, plugin, **options):
     """A [policy] section. The plugin is a fixture's name or a shipped one's."""
     fixture = FIXTURES / f"{plugin}.so"
     lines = [f"[policy {name}]", f"plugin = {fixture if fixture.exists() else plugin}"]
-    return "\n".join(lines + [f"{key.replace('__', '.')} = {value}"
-                              for key, value in options.items()])
+    return "\n".join(
+        lines + [f"{key.replace('__', '.')} = {value}" for key, value in options.items()]
+    )
 
 
 class Box:
@@ -49,10 +50,13 @@ class Box:
         self.started = []
         self.prefix = []
         self.program = str(BUILD / "mulligan")
-        self.env = {"PATH": f"{BUILD}:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
-                    "HOME": str(path / "home"), "LANG": "C.UTF-8",
-                    "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1:exitcode=99",
-                    "ASAN_OPTIONS": "exitcode=99"}
+        self.env = {
+            "PATH": f"{BUILD}:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
+            "HOME": str(path / "home"),
+            "LANG": "C.UTF-8",
+            "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1:exitcode=99",
+            "ASAN_OPTIONS": "exitcode=99",
+        }
 
     def __truediv__(self, name):
         return self.path / name
@@ -69,8 +73,9 @@ class Box:
     def write(self, name, text, mode=0o644):
         path = self / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text if isinstance(text, bytes) else
-                         textwrap.dedent(text).lstrip("\n").encode())
+        path.write_bytes(
+            text if isinstance(text, bytes) else textwrap.dedent(text).lstrip("\n").encode()
+        )
         path.chmod(mode)
         return path
 
@@ -92,8 +97,12 @@ class Box:
         options = {"text": True, "cwd": self.path, "env": self.env, **options}
         if "input" not in options:
             options.setdefault("stdin", subprocess.DEVNULL)
-        done = subprocess.run(self.prefix + [str(word) for word in argv], capture_output=True,
-                              timeout=5 * PATIENCE, **options)
+        done = subprocess.run(
+            self.prefix + [str(word) for word in argv],
+            capture_output=True,
+            timeout=5 * PATIENCE,
+            **options,
+        )
         assert status in (None, done.returncode), f"{done.returncode}\n{done.stdout}\n{done.stderr}"
         assert done.returncode != 99, done.stderr
         return done
@@ -108,8 +117,14 @@ class Box:
         """In the background, with what it prints in the file host.log."""
         with open(self / "host.log", "ab") as log:
             options = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log, **options}
-            self.started.append(subprocess.Popen([*self.prefix, *before, self.program, *arguments],
-                                                 cwd=self.path, env=self.env, **options))
+            self.started.append(
+                subprocess.Popen(
+                    [*self.prefix, *before, self.program, *arguments],
+                    cwd=self.path,
+                    env=self.env,
+                    **options,
+                )
+            )
         return self.started[-1]
 
     def await_file(self, name):
@@ -129,7 +144,9 @@ class Box:
         return list(map(json.loads, self("ledger", "--json", *arguments).stdout.splitlines()))
 
     def decide(self, *failures, chain="chain.ini", flags=()):
-        text = "".join(json.dumps({"exit_code": 1, **failure}) + "\n" for failure in failures or [{}])
+        text = "".join(
+            json.dumps({"exit_code": 1, **failure}) + "\n" for failure in failures or [{}]
+        )
         done = self("decide", "--chain", chain, *flags, input=text)
         return list(map(json.loads, done.stdout.splitlines()))
 

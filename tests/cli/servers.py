@@ -14,7 +14,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         for name, value in {"Content-Length": len(reply.body), **reply.headers}.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(reply.body[:len(reply.body) // 2] if reply.cut else reply.body)
+        self.wfile.write(reply.body[: len(reply.body) // 2] if reply.cut else reply.body)
 
     do_POST = do_GET
 

@@ -17,7 +17,9 @@ def only_row(box, keys, status=1, head=""):
 
 def test_what_a_command_sees(box):
     box.env.update(MULLIGAN_MEMORY_MB="1", x="outer")
-    box.write("sub/plan.ini", """
+    box.write(
+        "sub/plan.ini",
+        """
         [context]
         who = plan
         [module m]
@@ -30,37 +32,76 @@ def test_what_a_command_sees(box):
         [module after]
         requires = m
         run = test $x = outer
-        """)
+        """,
+    )
     box("run", "-f", "sub/plan.ini", "-j2", "--set", "who=me", input="not for it")
     assert box.read("sub/deep/er/seen") == f"m:1 1 2 none me 1  {box / 'sub'} 1\n"
     assert (box / "sub/.mulligan").stat().st_mode & 0o777 == 0o700
 
 
-@pytest.mark.parametrize("keys, kind, exit_code, number, message", [
-    ("run = echo 'x: cannot do' >&2; exit 3", "exit", 3, None, "x: cannot do"),
-    ("run = false | cat; true", "exit", 1, None, "exited with status 1"),
-    ("run = echo $unset", "exit", 1, None, "unbound variable"),
-    ("run = kill -SEGV $$", "signal", None, 11, "killed by SIGSEGV"),
-    ("run = kill -KILL $$", "signal", None, 9, "killed by SIGKILL"),
-    ("run = seq 1000000 | head -1", "exit", 141, None, "SIGPIPE"),
-    ("run = sleep 1000\ntimeout = 50ms", "timeout", None, 15, "timed out after 50ms"),
-    ("run = trap 'exit 0' TERM; sleep 1000 & wait\ntimeout = 1s", "timeout", 0, None, "timed out"),
-    ("run = true\nvalidate = sleep 1000\ntimeout = 1s", "timeout", None, 15, "timed out"),
-    ("run = true\noutputs = o\nvalidate = touch o", "validation", 0, None, "output o is missing"),
-    ("run = true\nvalidate = echo 'bad: invalid' >&2; exit 4", "validation", 4, None, "bad: invalid"),
-    ("run = mkfifo o\noutputs = o", "validation", 0, None, "special file"),
-    ("run = touch o; sleep 1000 &\noutputs = o", "validation", 0, None, "left processes"),
-    ("run = true\noutputs = plan.ini/o", "spawn", None, None, "Not a directory"),
-])
+@pytest.mark.parametrize(
+    "keys, kind, exit_code, number, message",
+    [
+        ("run = echo 'x: cannot do' >&2; exit 3", "exit", 3, None, "x: cannot do"),
+        ("run = false | cat; true", "exit", 1, None, "exited with status 1"),
+        ("run = echo $unset", "exit", 1, None, "unbound variable"),
+        ("run = kill -SEGV $$", "signal", None, 11, "killed by SIGSEGV"),
+        ("run = kill -KILL $$", "signal", None, 9, "killed by SIGKILL"),
+        ("run = seq 1000000 | head -1", "exit", 141, None, "SIGPIPE"),
+        ("run = sleep 1000\ntimeout = 50ms", "timeout", None, 15, "timed out after 50ms"),
+        (
+            "run = trap 'exit 0' TERM; sleep 1000 & wait\ntimeout = 1s",
+            "timeout",
+            0,
+            None,
+            "timed out",
+        ),
+        ("run = true\nvalidate = sleep 1000\ntimeout = 1s", "timeout", None, 15, "timed out"),
+        (
+            "run = true\noutputs = o\nvalidate = touch o",
+            "validation",
+            0,
+            None,
+            "output o is missing",
+        ),
+        (
+            "run = true\nvalidate = echo 'bad: invalid' >&2; exit 4",
+            "validation",
+            4,
+            None,
+            "bad: invalid",
+        ),
+        ("run = mkfifo o\noutputs = o", "validation", 0, None, "special file"),
+        ("run = touch o; sleep 1000 &\noutputs = o", "validation", 0, None, "left processes"),
+        ("run = true\noutputs = plan.ini/o", "spawn", None, None, "Not a directory"),
+    ],
+)
 def test_how_an_attempt_fails(box, keys, kind, exit_code, number, message):
     row = only_row(box, keys)
     assert (row["kind"], row["exit_code"], row["signal"]) == (kind, exit_code, number)
     assert message in row["error_message"]
 
 
-@pytest.mark.parametrize("command", [
-    "no-such-program a", "./plain", "./no-bang a b", "./data", "./folder", "cd folder", "exit 4",
-    "time", "A=1 ./plain", "echo -e a", "pwd", "false", "umask", "./plain  a=b\tc", "./bad-bang"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "no-such-program a",
+        "./plain",
+        "./no-bang a b",
+        "./data",
+        "./folder",
+        "cd folder",
+        "exit 4",
+        "time",
+        "A=1 ./plain",
+        "echo -e a",
+        "pwd",
+        "false",
+        "umask",
+        "./plain  a=b\tc",
+        "./bad-bang",
+    ],
+)
 def test_a_plain_command_behaves_as_under_the_shell(box, command):
     box.write("plain", '#!/bin/sh\necho "$# $* ${A-}"; exit 5\n', 0o755)
     box.write("no-bang", 'echo "$0 $2"\n', 0o755)
@@ -124,21 +165,29 @@ def test_a_failure_ends_every_descendant(box, ending):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_cancellation_ends_everything_and_keeps_what_was_validated(box, number):
-    box.plan("[plan]\ngrace = 200ms\nchain = default\n[module done]\noutputs = done\nrun = touch done\n"
-             f"[module m]\nrequires = done\noutputs = part\n{ESCAPERS}trap 'exit 0' TERM; echo x > part; wait\n"
-             "[module later]\nrequires = m\nrun = true")
+    box.plan(
+        "[plan]\ngrace = 200ms\nchain = default\n[module done]\noutputs = done\nrun = touch done\n"
+        "[module m]\nrequires = done\noutputs = part\n"
+        f"{ESCAPERS}trap 'exit 0' TERM; echo x > part; wait\n"
+        "[module later]\nrequires = m\nrun = true"
+    )
     host = box.start("run")
     box.await_file("part")
     host.send_signal(number)
     assert host.wait() == 128 + number
     assert not any(map(is_alive, box.lines("pids"))) and not (box / "part").exists()
-    assert [(row["status"], row["trail"]) for row in box.ledger()] == [("success", []), ("cancelled", [])]
+    assert [(row["status"], row["trail"]) for row in box.ledger()] == [
+        ("success", []),
+        ("cancelled", []),
+    ]
     assert box.ran("done") == []
 
 
 def test_a_second_interrupt_skips_the_grace_period(box):
-    box.plan("[plan]\ngrace = 20h\n[module m]\n"
-             "run = trap 'echo x > asked' TERM; echo x > up; while :; do sleep 0.01 || :; done")
+    box.plan(
+        "[plan]\ngrace = 20h\n[module m]\n"
+        "run = trap 'echo x > asked' TERM; echo x > up; while :; do sleep 0.01 || :; done"
+    )
     host = box.start("run")
     box.await_file("up")
     host.send_signal(signal.SIGINT)
@@ -160,15 +209,21 @@ def test_capacities_hold_with_real_processes(box):
     def family(name, keys):
         return f"[module {name}]\nforeach = n in 1 2 3\n{keys}\nrun = mkdir {name}; sleep 0.02; rmdir {name}\n"
 
-    box.plan("[plan]\nmemory = 1G\n[pools]\ndb = 1\n" + family("pooled", "pool = db")
-             + family("wide", "cpus = 3") + family("large", "memory = 600M")
-             + "[module alone]\nexclusive = yes\nrun = sleep 0.02; test \"$(ls -d */)\" = ''")
+    box.plan(
+        "[plan]\nmemory = 1G\n[pools]\ndb = 1\n"
+        + family("pooled", "pool = db")
+        + family("wide", "cpus = 3")
+        + family("large", "memory = 600M")
+        + "[module alone]\nexclusive = yes\nrun = sleep 0.02; test \"$(ls -d */)\" = ''"
+    )
     assert len(box.ran("-j4")) == 10
 
 
 def test_jobs_run_side_by_side(box):
-    box.plan("[module m]\nforeach = n in 1 2 3\ntimeout = 60s\n"
-             "run = touch up$n; until [ -e up1 -a -e up2 -a -e up3 ]; do sleep 0.01; done")
+    box.plan(
+        "[module m]\nforeach = n in 1 2 3\ntimeout = 60s\n"
+        "run = touch up$n; until [ -e up1 -a -e up2 -a -e up3 ]; do sleep 0.01; done"
+    )
     assert len(box.ran("-j3")) == 3
 
 
@@ -192,5 +247,9 @@ def small_cgroup():
 
 
 def test_an_out_of_memory_kill_is_told_from_others(box, small_cgroup):
-    row = only_row(box, f"run = echo $$ > {small_cgroup}/cgroup.procs; head -c 2G /dev/zero | tail -n 1 > /dev/null")
+    row = only_row(
+        box,
+        f"run = echo $$ > {small_cgroup}/cgroup.procs; "
+        "head -c 2G /dev/zero | tail -n 1 > /dev/null",
+    )
     assert row["kind"] == "memory"

@@ -14,8 +14,10 @@ RETRY = policy("last", "puppet", action="retry", reason="again")
 
 
 def test_the_first_decision_wins_and_later_policies_are_not_asked(box):
-    box.chain(policy("known", "puppet", action="fail", reason="never retry 403"),
-              policy("later", "puppet", action="retry", dump="asked"))
+    box.chain(
+        policy("known", "puppet", action="fail", reason="never retry 403"),
+        policy("later", "puppet", action="retry", dump="asked"),
+    )
     verdict = box.verdict(id=7)
     assert (verdict["id"], verdict["action"]) == (7, "fail")
     assert verdict["reason"] == "known: never retry 403"
@@ -31,8 +33,11 @@ def test_each_policy_gets_the_same_failure(box):
 
 
 def test_default_passes_on_and_drops_its_delay(box):
-    box.chain(PASS, policy("soft", "rules", r__action="default", r__delay="9s",
-                           r__reason="its own reason"), policy("http", "http"))
+    box.chain(
+        PASS,
+        policy("soft", "rules", r__action="default", r__delay="9s", r__reason="its own reason"),
+        policy("http", "http"),
+    )
     verdict = box.verdict(stderr="curl: (22) The requested URL returned error: 404")
     assert verdict["reason"] == "http: HTTP 404 (after known: no decision; soft: its own reason)"
     assert box.verdict(stderr="HTTP Error 503: x")["delay_ms"] is None
@@ -50,7 +55,11 @@ def test_a_decision_without_a_reason_and_no_decision(box):
     verdict = box.verdict()
     assert verdict["reason"] == "no policy decided (known: no decision; http: no decision)"
     assert [verdict[key] for key in ("action", "delay_ms", "memory_mb", "timeout_ms")] == [
-        "default", None, None, None]
+        "default",
+        None,
+        None,
+        None,
+    ]
 
 
 def test_a_long_reason_is_cut_between_characters(box):
@@ -61,17 +70,26 @@ def test_a_long_reason_is_cut_between_characters(box):
 
 
 MISCONDUCT = {
-    "error": "error: the backend is down", "bad_action": "invalid decision",
-    "bad_delay": "invalid decision", "unterminated": "invalid decision",
-    "babble": "invalid decision", "crash": "crashed (SIGSEGV)", "abort": "crashed (SIGABRT)",
-    "exit": "exited (3)", "hang": "timed out", "hog": "crashed (SIGABRT)", "noise": "no decision"}
+    "error": "error: the backend is down",
+    "bad_action": "invalid decision",
+    "bad_delay": "invalid decision",
+    "unterminated": "invalid decision",
+    "babble": "invalid decision",
+    "crash": "crashed (SIGSEGV)",
+    "abort": "crashed (SIGABRT)",
+    "exit": "exited (3)",
+    "hang": "timed out",
+    "hog": "crashed (SIGABRT)",
+    "noise": "no decision",
+}
 
 
 @pytest.mark.parametrize("sandbox", ["fork", "strict"])
 @pytest.mark.parametrize("fixture", MISCONDUCT)
 def test_a_misbehaving_policy_counts_as_default(box, fixture, sandbox):
-    box.chain(policy("x", fixture, sandbox=sandbox, timeout="0.2s" if fixture == "hang" else "60s"),
-              RETRY)
+    box.chain(
+        policy("x", fixture, sandbox=sandbox, timeout="0.2s" if fixture == "hang" else "60s"), RETRY
+    )
     for verdict in box.decide({}, {}):
         assert verdict["reason"] == f"last: again (after x: {MISCONDUCT[fixture]})"
 
@@ -92,16 +110,26 @@ def test_a_fault_is_recorded_and_the_run_goes_on(box):
 
 
 @pytest.mark.parametrize("sandbox", ["fork", "none"])
-@pytest.mark.parametrize("fixture, cause", [
-    ("crashing_constructor", "crashed (SIGSEGV)"), ("crashing_open", "crashed (SIGSEGV)"),
-    ("failing_open", "open() failed"), ("wrong_major", "built for ABI 2.0"),
-    ("newer_minor", "built for ABI 1.1"), ("short_table", "too short"),
-    ("no_symbol", "no symbol mulligan_policy"), ("./cut.so", "truncated"),
-    ("./text.so", "not a shared object"), ("./gone.so", "No such file"),
-    ("./open.so", "anyone may write"), ("htpp", "did you mean http?")])
+@pytest.mark.parametrize(
+    "fixture, cause",
+    [
+        ("crashing_constructor", "crashed (SIGSEGV)"),
+        ("crashing_open", "crashed (SIGSEGV)"),
+        ("failing_open", "open() failed"),
+        ("wrong_major", "built for ABI 2.0"),
+        ("newer_minor", "built for ABI 1.1"),
+        ("short_table", "too short"),
+        ("no_symbol", "no symbol mulligan_policy"),
+        ("./cut.so", "truncated"),
+        ("./text.so", "not a shared object"),
+        ("./gone.so", "No such file"),
+        ("./open.so", "anyone may write"),
+        ("htpp", "did you mean http?"),
+    ],
+)
 def test_a_plugin_that_cannot_load_ends_the_run_before_it_starts(box, fixture, cause, sandbox):
     good = (FIXTURES / "puppet.so").read_bytes()
-    box.write("cut.so", good[:len(good) // 2])
+    box.write("cut.so", good[: len(good) // 2])
     box.write("text.so", "int main;")
     box.write("open.so", good, 0o666)
     box.chain(policy("x", fixture, sandbox=sandbox))
@@ -113,17 +141,28 @@ def test_a_plugin_that_cannot_load_ends_the_run_before_it_starts(box, fixture, c
 def test_a_dead_worker_is_restarted_and_then_sits_out_for_longer_each_time(box):
     box.chain(policy("p", "puppet", action="retry"))
     crash, fine = {"stderr": "crash"}, {}
-    verdicts = box.decide(crash, crash, fine, *[crash] * 3, *[fine] * 11, *[crash] * 3, *[fine] * 21)
+    verdicts = box.decide(
+        crash, crash, fine, *[crash] * 3, *[fine] * 11, *[crash] * 3, *[fine] * 21
+    )
     outcomes = [verdict["trail"][0]["outcome"] for verdict in verdicts]
-    assert outcomes == (["crashed"] * 2 + ["retry"] + ["crashed"] * 3 + ["skipped"] * 10 + ["retry"]
-                        + ["crashed"] * 3 + ["skipped"] * 20 + ["retry"])
+    assert outcomes == (
+        ["crashed"] * 2
+        + ["retry"]
+        + ["crashed"] * 3
+        + ["skipped"] * 10
+        + ["retry"]
+        + ["crashed"] * 3
+        + ["skipped"] * 20
+        + ["retry"]
+    )
     assert "p: sitting out" in verdicts[6]["reason"]
 
 
 @pytest.mark.parametrize("sandbox", ["fork", "strict", "none"])
 def test_history_is_in_plan_order_in_every_sandbox(box, sandbox):
     box.chain(policy("p", "puppet", action="retry", history="", sandbox=sandbox), max_attempts=2)
-    box.plan("""
+    box.plan(
+        """
         [plan]
         chain = chain.ini
         [module a]
@@ -132,11 +171,15 @@ def test_history_is_in_plan_order_in_every_sandbox(box, sandbox):
         run = true
         [module c]
         run = touch c.ran; false
-        """)
+        """
+    )
     box.run("-j3", status=1)
     assert [(row["reason"], row["history_seen"]) for row in box.ledger() if row["reason"]] == [
-        ("p: | 0 of 0", 0), ("p: a1- b1+ | 0 of 2", 2), ("p: a1- b1+ c1- | 1 of 3", 3),
-        ("p: a1- b1+ c1- a2- | 1 of 4", 4)]
+        ("p: | 0 of 0", 0),
+        ("p: a1- b1+ | 0 of 2", 2),
+        ("p: a1- b1+ c1- | 1 of 3", 3),
+        ("p: a1- b1+ c1- a2- | 1 of 4", 4),
+    ]
 
 
 def test_a_restarted_worker_gets_the_whole_of_a_long_history(box):
@@ -148,8 +191,11 @@ def test_a_restarted_worker_gets_the_whole_of_a_long_history(box):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_cancellation_abandons_the_policy_that_is_being_asked(box, number):
-    box.chain(policy("slow", "puppet", dump="slow", timeout="1h"),
-              policy("next", "puppet", dump="next"), max_attempts=3)
+    box.chain(
+        policy("slow", "puppet", dump="slow", timeout="1h"),
+        policy("next", "puppet", dump="next"),
+        max_attempts=3,
+    )
     box.plan("[plan]\nchain = chain.ini\n[module m]\nrun = echo hang >&2; false")
     host = box.start("run")
     worker = box.await_file("slow").split()[1]
@@ -172,8 +218,9 @@ def test_a_worker_sees_only_the_variables_that_it_is_given(box):
     box.env.update(GIVEN="yes", KEPT_BACK="no")
     box.chain(policy("p", "puppet", dump="seen", env="GIVEN"))
     box.verdict()
-    assert sorted(line[4:].split("=")[0] for line in box.lines("seen") if line.startswith("env ")) == [
-        "GIVEN", "LANG", "PATH"]
+    assert sorted(
+        line[4:].split("=")[0] for line in box.lines("seen") if line.startswith("env ")
+    ) == ["GIVEN", "LANG", "PATH"]
 
 
 @pytest.mark.parametrize("sandbox", ["fork", "none"])
@@ -186,13 +233,15 @@ def test_a_plugins_log_line_is_shown_as_text(box, sandbox):
 def test_a_run_keeps_its_plugin_bytes_even_across_a_restart(box):
     shutil.copy(FIXTURES / "puppet.so", box / "p.so")
     box.chain(policy("p", "./p.so", action="retry"), max_attempts=3)
-    box.plan(f"""
+    box.plan(
+        f"""
         [plan]
         chain = chain.ini
         [module m]
         run = case $MULLIGAN_ATTEMPT in 1) cp {FIXTURES}/error.so p.so; echo crash >&2;; esac; false
         retries = 2
-        """)
+        """
+    )
     box.run(status=1)
     assert [row["trail"][0]["outcome"] for row in box.ledger()] == ["crashed", "retry", "retry"]
     assert "misfit" in box("run", status=2).stderr
@@ -218,7 +267,8 @@ def test_a_loop_of_chains_is_shown_whole(box):
     box.chain("[policy b]\nchain = b.ini", name="a.ini")
     box.chain("[policy a]\nchain = ./a.ini", name="b.ini")
     assert box("check", "--chain", "a.ini", status=2).stderr.startswith(
-        "b.ini:4: the chains form a loop: a.ini -> b.ini -> ")
+        "b.ini:4: the chains form a loop: a.ini -> b.ini -> "
+    )
 
 
 def test_bare_names_are_never_looked_for_in_the_working_folder(box):
@@ -233,7 +283,9 @@ def test_bare_names_are_never_looked_for_in_the_working_folder(box):
 
 
 def test_all_of_a_chain_files_mistakes_are_reported_at_once(box):
-    box.write("chain.ini", """
+    box.write(
+        "chain.ini",
+        """
         [chain]
         policies = known, vendr
         max_atempts = 3
@@ -247,9 +299,19 @@ def test_all_of_a_chain_files_mistakes_are_reported_at_once(box):
         sandbox = stirct
         [policy other]
         [polcy x]
-        """)
+        """,
+    )
     errors = box("check", "--chain", "chain.ini", status=2).stderr
-    assert sorted(int(line.split(":")[1]) for line in errors.splitlines()) == [2, 3, 4, 7, 8, 11, 12, 13]
+    assert sorted(int(line.split(":")[1]) for line in errors.splitlines()) == [
+        2,
+        3,
+        4,
+        7,
+        8,
+        11,
+        12,
+        13,
+    ]
     for hint in "vendor", "max_attempts", "busy.exit", "policy":
         assert f"(did you mean {hint}?)" in errors
 
@@ -267,8 +329,13 @@ def test_a_policy_that_is_not_listed_is_off_and_check_says_so(box):
 
 def test_decide_answers_each_line_at_once_and_names_a_bad_one(box):
     box.chain(RETRY)
-    host = box.start("decide", "--chain", "chain.ini", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    for line in b'\xef\xbb\xbf{"id": "a", "signal": null, "x": 1}\r\n', b'{"attempt": 0}\n\n{"id": "a"}\n':
+    host = box.start(
+        "decide", "--chain", "chain.ini", stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    )
+    for line in (
+        b'\xef\xbb\xbf{"id": "a", "signal": null, "x": 1}\r\n',
+        b'{"attempt": 0}\n\n{"id": "a"}\n',
+    ):
         host.stdin.write(line)
         host.stdin.flush()
         assert json.loads(host.stdout.readline())["id"] == "a"

@@ -15,7 +15,8 @@ HOLD = "until [ -e go ]; do sleep 0.01; done"
 
 
 def test_the_next_run_ends_survivors_and_needs_no_unlocking(box):
-    box.plan(f"""
+    box.plan(
+        f"""
         [plan]
         grace = 100ms
         [module m]
@@ -25,7 +26,8 @@ def test_the_next_run_ends_survivors_and_needs_no_unlocking(box):
             [ -e go ] || (setsid env -i sh -c 'trap "" TERM; echo $$ > pid; exec sleep 1000' &)
             {HOLD}
             echo whole > out
-        """)
+        """
+    )
     host = box.start("run")
     survivor = box.await_file("pid")
     assert json.loads(box("status", "--json").stdout)["modules"][0]["status"] == "running"
@@ -39,7 +41,10 @@ def test_the_next_run_ends_survivors_and_needs_no_unlocking(box):
 
 @pytest.mark.parametrize("limit", ["retries = 0", "max_attempts = 1"])
 def test_an_interrupted_module_of_one_attempt_runs_again_only_when_named(box, limit):
-    box.plan(f"[module pay]\n{limit}\nrun = echo x >> paid; {HOLD}\n[module mail]\nrequires = pay\nrun = true")
+    box.plan(
+        f"[module pay]\n{limit}\nrun = echo x >> paid; {HOLD}\n[module mail]\nrequires = pay\n"
+        "run = true"
+    )
     host = box.start("run")
     box.await_file("paid")
     host.kill()
@@ -65,7 +70,8 @@ def test_a_second_run_is_refused_whatever_state_says(box):
 
 
 def random_plan(chance):
-    text = f"[plan]\ngrace = 50ms\nretry_scope = {chance.choice(['plan', 'module'])}\nchain = default\n"
+    scope = chance.choice(["plan", "module"])
+    text = f"[plan]\ngrace = 50ms\nretry_scope = {scope}\nchain = default\n"
     for index in range(chance.randint(4, 14)):
         inputs = " ".join(f"out/{need}" for need in range(index) if chance.random() < 0.25)
         text += f"""
@@ -83,7 +89,8 @@ run =
     wait
     cat {inputs} | cksum >> out/{index}
     if [ -e stick ] && (( RANDOM % 4 == 0 )); then
-        sh -c 'echo $$ >> pids; for i in $(seq 3000); do echo stale >> out/{index}; sleep 0.01; done'
+        sh -c 'echo $$ >> pids; for i in $(seq 3000); do
+            echo stale >> out/{index}; sleep 0.01; done'
     fi
     echo whole >> out/{index}
 """
@@ -104,7 +111,9 @@ def recorded_successes(box):
         assert ledger.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         if not ledger.execute("SELECT 1 FROM sqlite_master").fetchone():
             return set()
-        return {row[0] for row in ledger.execute("SELECT module FROM attempt WHERE status = 'success'")}
+        return {
+            row[0] for row in ledger.execute("SELECT module FROM attempt WHERE status = 'success'")
+        }
 
 
 def crash_and_recover(path, seed):
@@ -131,8 +140,13 @@ def crash_and_recover(path, seed):
         done = recorded_successes(box)
     assert not any(map(is_alive, earlier + box.lines("pids"))), f"seed {seed} left a survivor"
     assert outputs(box) == outputs(clean), f"seed {seed}"
-    wait_for(lambda: not box.shell(f"find /proc/[0-9]*/cwd -maxdepth 0 -lname '{box.path}' -print -quit",
-                                   cwd="/", status=None).stdout)
+    wait_for(
+        lambda: not box.shell(
+            f"find /proc/[0-9]*/cwd -maxdepth 0 -lname '{box.path}' -print -quit",
+            cwd="/",
+            status=None,
+        ).stdout
+    )
     return kills
 
 

@@ -21,19 +21,32 @@ TWICE = "[ $MULLIGAN_ATTEMPT = 2 ] || exit 75"
 
 @pytest.fixture(autouse=True)
 def quick_default_chain(box):
-    box.write("home/.config/mulligan/default.ini",
-              (BUILD / "conf/default.ini").read_text().replace("backoff = 1s", "backoff = 5ms"))
+    box.write(
+        "home/.config/mulligan/default.ini",
+        (BUILD / "conf/default.ini").read_text().replace("backoff = 1s", "backoff = 5ms"),
+    )
 
 
 def attempts(box):
     return [(row["status"], row["action"]) for row in box.ledger("--user")]
 
 
-@pytest.mark.parametrize("arguments, status", [
-    (["--", "true"], 0), (["sh", "-c", "exit 42"], 42), (["-c", "false | true"], 1),
-    (["--timeout", "50ms", "--", "sleep", "1000"], 124), (["--", "./data"], 126),
-    (["--", "no-such-program"], 127), (["-c", "kill -TERM $$"], 143), (["./no-bang", "7"], 7),
-    ([], 125), (["--chain", "absent", "true"], 125), (["--retrys", "1", "true"], 125)])
+@pytest.mark.parametrize(
+    "arguments, status",
+    [
+        (["--", "true"], 0),
+        (["sh", "-c", "exit 42"], 42),
+        (["-c", "false | true"], 1),
+        (["--timeout", "50ms", "--", "sleep", "1000"], 124),
+        (["--", "./data"], 126),
+        (["--", "no-such-program"], 127),
+        (["-c", "kill -TERM $$"], 143),
+        (["./no-bang", "7"], 7),
+        ([], 125),
+        (["--chain", "absent", "true"], 125),
+        (["--retrys", "1", "true"], 125),
+    ],
+)
 def test_the_exit_status(box, arguments, status):
     box.write("data", "")
     box.write("no-bang", "exit $1", 0o755)
@@ -45,17 +58,29 @@ def test_an_argument_list_is_run_as_it_is_and_success_is_silent(box):
     assert (done.stdout, done.stderr) == ("[a b][$HOME][*][][--help]", "")
 
 
-@pytest.mark.parametrize("flags, script, count", [
-    ([], "exit 75", 4), (["--max-attempts", "2"], "exit 75", 2), ([], "exit 1", 1),
-    (["--retries", "2"], "exit 1", 3), (["--retries", "2"], "cat absent", 1)])
+@pytest.mark.parametrize(
+    "flags, script, count",
+    [
+        ([], "exit 75", 4),
+        (["--max-attempts", "2"], "exit 75", 2),
+        ([], "exit 1", 1),
+        (["--retries", "2"], "exit 1", 3),
+        (["--retries", "2"], "cat absent", 1),
+    ],
+)
 def test_it_shares_the_retry_rule(box, flags, script, count):
     box("exec", *flags, "-c", script, status=None)
     assert len(attempts(box)) == count
 
 
 def test_escalation_reaches_the_command(box):
-    done = box("exec", "--memory", "100M", "-c",
-               "[ $MULLIGAN_MEMORY_MB = 400 ] || python3 -c 'bytearray(1 << 60)'; echo $MULLIGAN_MODULE")
+    done = box(
+        "exec",
+        "--memory",
+        "100M",
+        "-c",
+        "[ $MULLIGAN_MEMORY_MB = 400 ] || python3 -c 'bytearray(1 << 60)'; echo $MULLIGAN_MODULE",
+    )
     assert done.stdout == "exec\n" and len(attempts(box)) == 3
 
 
@@ -65,8 +90,14 @@ def test_only_the_last_attempts_stdout_is_released(box):
     assert box("exec", "--", "grep", "-c", "x", "/dev/null", status=1).stdout == "0\n"
 
 
-@pytest.mark.parametrize("arguments", [["-c", "echo part; exit 75"], ["-c", "echo part; kill $$"],
-                                       ["--timeout", "1s", "-c", "echo part; sleep 1000"]])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["-c", "echo part; exit 75"],
+        ["-c", "echo part; kill $$"],
+        ["--timeout", "1s", "-c", "echo part; sleep 1000"],
+    ],
+)
 def test_the_stdout_of_a_last_attempt_that_was_cut_short_is_not(box, arguments):
     done = box("exec", *arguments, status=None)
     assert done.stdout == "" and "part\n" in done.stderr
@@ -78,13 +109,19 @@ def test_tar_never_gets_a_failed_attempts_bytes(box, server):
         entry = tarfile.TarInfo("file")
         entry.size = len(content)
         tar.addfile(entry, io.BytesIO(content))
-    server.replies["/t"] = [Reply(503), Reply(body=archive.getvalue(), cut=True), Reply(body=archive.getvalue())]
+    server.replies["/t"] = [
+        Reply(503),
+        Reply(body=archive.getvalue(), cut=True),
+        Reply(body=archive.getvalue()),
+    ]
     box.shell(f"set -o pipefail; mulligan exec -- curl -fsS {server.url}/t | tar x", text=False)
     assert (box / "file").read_bytes() == content and server.count("/t") == 3
 
 
 def test_stderr_streams_and_so_does_stdout_in_the_same_place(box):
-    host = box.start("exec", "-c", "echo a; echo b >&2; echo c; until [ -e go ]; do sleep 0.01; done")
+    host = box.start(
+        "exec", "-c", "echo a; echo b >&2; echo c; until [ -e go ]; do sleep 0.01; done"
+    )
     wait_for(lambda: box.read("host.log") == "a\nb\nc\n")
     box.write("go", "")
     assert host.wait() == 0
@@ -93,20 +130,28 @@ def test_stderr_streams_and_so_does_stdout_in_the_same_place(box):
 @pytest.mark.parametrize("source", ["cat in |", "< in"])
 def test_every_attempt_sees_the_same_stdin(box, source):
     box.write("in", os.urandom(1_000_000))
-    box.shell(f"{source} mulligan exec -c '[ $MULLIGAN_ATTEMPT = 2 ] || {{ head -c 70000 > /dev/null; exit 75; }}; cmp - in'")
+    box.shell(
+        f"{source} mulligan exec -c '[ $MULLIGAN_ATTEMPT = 2 ] || {{ head -c 70000 > /dev/null; "
+        "exit 75; }; cmp - in'"
+    )
 
 
 def test_also_from_a_socket(box):
     ours, theirs = socket.socketpair()
     with ours, theirs:
         ours.sendall(b"one\ntwo\n")
-        assert box("exec", "--", "sh", "-c", f"read x; {TWICE}; echo $x", stdin=theirs).stdout == "one\n"
+        assert (
+            box("exec", "--", "sh", "-c", f"read x; {TWICE}; echo $x", stdin=theirs).stdout
+            == "one\n"
+        )
         assert theirs.recv(99) == b"two\n"
 
 
 def test_from_a_pipe_it_takes_only_what_the_command_read(box):
-    done = box.shell(f"""seq 6 | while read n; do
-        mulligan exec -- true; mulligan exec -c 'read m; {TWICE}; echo '$n' $m'; done""")
+    done = box.shell(
+        f"""seq 6 | while read n; do
+        mulligan exec -- true; mulligan exec -c 'read m; {TWICE}; echo '$n' $m'; done"""
+    )
     assert done.stdout == "1 2\n3 4\n5 6\n"
 
 
@@ -117,7 +162,10 @@ def test_it_never_waits_for_input_that_the_command_does_not_want(box):
 
 
 def test_what_a_success_leaves_running_stays_and_can_still_write(box):
-    box.shell("mulligan exec -c '(until [ -e go ]; do sleep 0.01; done; echo late; echo later >&2) & echo early' > out 2> err")
+    box.shell(
+        "mulligan exec -c '(until [ -e go ]; do sleep 0.01; done; echo late; "
+        "echo later >&2) & echo early' > out 2> err"
+    )
     assert box.read("out") == "early\n"
     box.write("go", "")
     wait_for(lambda: (box.read("out"), box.read("err")) == ("early\nlate\n", "later\n"))
@@ -129,7 +177,13 @@ def test_what_a_failure_leaves_running_does_not(box):
 
 
 def test_a_signal_is_passed_on_and_nothing_is_retried(box):
-    host = box.start("exec", "--retries", "3", "-c", "trap 'echo x > told; exit 1' HUP; echo x > up; sleep 1000 & wait")
+    host = box.start(
+        "exec",
+        "--retries",
+        "3",
+        "-c",
+        "trap 'echo x > told; exit 1' HUP; echo x > up; sleep 1000 & wait",
+    )
     box.await_file("up")
     host.send_signal(signal.SIGHUP)
     assert host.wait() == 129 and box.read("told") and attempts(box) == [("cancelled", None)]
@@ -138,8 +192,14 @@ def test_a_signal_is_passed_on_and_nothing_is_retried(box):
 class Terminal:
     def __init__(self, box, *arguments):
         self.master, slave = pty.openpty()
-        self.host = box.start(*arguments, stdin=slave, stdout=slave, stderr=slave, start_new_session=True,
-                              preexec_fn=self.take_over)
+        self.host = box.start(
+            *arguments,
+            stdin=slave,
+            stdout=slave,
+            stderr=slave,
+            start_new_session=True,
+            preexec_fn=self.take_over,
+        )
         self.seen = b""
         os.close(slave)
 
@@ -157,7 +217,9 @@ class Terminal:
 
 
 def test_prompts_work_on_a_terminal(box):
-    terminal = Terminal(box, "exec", "-c", f"test -t 1; read -p name? a; read b < /dev/tty; echo got $a $b; {TWICE}")
+    terminal = Terminal(
+        box, "exec", "-c", f"test -t 1; read -p name? a; read b < /dev/tty; echo got $a $b; {TWICE}"
+    )
     terminal.expect(b"name?", b"x\ny\n")
     terminal.expect(b"got x y\r\n", b"z\nw\n")
     terminal.expect(b"got z w\r\n")
@@ -171,7 +233,12 @@ def test_ctrl_c_ends_it_as_it_would_the_command(box):
 
 
 def test_a_command_may_carry_on_after_ctrl_c(box):
-    terminal = Terminal(box, "exec", "-c", "trap 'echo caught' INT; echo up; until [ -e go ]; do sleep 0.01 || :; done")
+    terminal = Terminal(
+        box,
+        "exec",
+        "-c",
+        "trap 'echo caught' INT; echo up; until [ -e go ]; do sleep 0.01 || :; done",
+    )
     terminal.expect(b"up", b"\x03")
     terminal.expect(b"caught")
     box.write("go", "")
@@ -181,8 +248,10 @@ def test_a_command_may_carry_on_after_ctrl_c(box):
 @pytest.mark.parametrize("colour", [True, False])
 def test_a_run_shows_live_progress_on_a_terminal(box, colour):
     box.env.update({} if colour else {"NO_COLOR": "1"})
-    box.plan("[plan]\nretry_scope = module\n[module ok]\nrun = true\n[module slow]\nrun = sleep 1000\n"
-             "[module flaky]\nrun = false\nretries = 1\nretry_delay = 1h")
+    box.plan(
+        "[plan]\nretry_scope = module\n[module ok]\nrun = true\n[module slow]\nrun = sleep 1000\n"
+        "[module flaky]\nrun = false\nretries = 1\nretry_delay = 1h"
+    )
     terminal = Terminal(box, "run", "-j3")
     terminal.expect(b"1/3 done, 1 running, 1 waiting to retry: slow", b"\x03")
     assert terminal.host.wait() == 130 and (b"\x1b[32m" in terminal.seen) == colour
@@ -197,7 +266,9 @@ def test_its_ledger_keeps_failures_and_no_successful_output(box):
 
 @pytest.mark.plain_build
 def test_its_ledger_is_bounded(box):
-    box.shell("for n in $(seq 650); do mulligan exec --name n$n -c 'exit 1' 2> /dev/null; done; true")
+    box.shell(
+        "for n in $(seq 650); do mulligan exec --name n$n -c 'exit 1' 2> /dev/null; done; true"
+    )
     with sqlite3.connect(box / "home/.local/state/mulligan/ledger.db") as ledger:
         for table in "run", "attempt", "evidence", "node":
             assert ledger.execute(f"SELECT count(*) FROM {table}").fetchone() == (500,)
@@ -206,7 +277,9 @@ def test_its_ledger_is_bounded(box):
 def test_fifty_at_once(box):
     hosts = [box.start("exec", "-c", TWICE) for _ in range(50)]
     assert [host.wait() for host in hosts] == [0] * 50
-    assert "not recorded" not in box.read("host.log") and len(box.ledger("--user", "--run", "50")) == 2
+    assert (
+        "not recorded" not in box.read("host.log") and len(box.ledger("--user", "--run", "50")) == 2
+    )
 
 
 def test_without_a_state_folder_it_warns_once_and_does_its_job(box):
@@ -215,9 +288,14 @@ def test_without_a_state_folder_it_warns_once_and_does_its_job(box):
     assert done.stdout == "done\n" and done.stderr.count("warning") == 1
 
 
-@pytest.mark.parametrize("command", [
-    "curl -fsS {url}/r/info/refs", "git ls-remote {url}/r",
-    "python3 -c 'import urllib.request as r; r.urlopen(\"{url}/r/info/refs\")'"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "curl -fsS {url}/r/info/refs",
+        "git ls-remote {url}/r",
+        "python3 -c 'import urllib.request as r; r.urlopen(\"{url}/r/info/refs\")'",
+    ],
+)
 def test_real_clients_recover_or_stop(box, server, command):
     server.replies["/r/info/refs"] = [Reply(503), Reply(502), Reply()]
     server.replies["/r/HEAD"] = [Reply(body=b"ref: refs/heads/main\n")]
@@ -227,9 +305,17 @@ def test_real_clients_recover_or_stop(box, server, command):
     assert attempts(box) == [("failed", "fail")]
 
 
-@pytest.mark.parametrize("command", [
-    ["sqlite3", "db", "INSERT INTO {} VALUES (1)"],
-    ["python3", "-c", "import sqlite3; sqlite3.connect('db', timeout=0).execute('INSERT INTO {} VALUES (1)')"]])
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["sqlite3", "db", "INSERT INTO {} VALUES (1)"],
+        [
+            "python3",
+            "-c",
+            "import sqlite3; sqlite3.connect('db', timeout=0).execute('INSERT INTO {} VALUES (1)')",
+        ],
+    ],
+)
 def test_a_locked_database_recovers_and_a_missing_table_does_not(box, command):
     holder = sqlite3.connect(box / "db", isolation_level=None)
     holder.executescript("CREATE TABLE t (x); BEGIN EXCLUSIVE")

@@ -10,10 +10,15 @@ import pytest
 from sandbox import SOURCE
 
 LEDGER = ".mulligan/plan.ini/ledger.db"
-CHAIN_OF_THREE = "".join(f"[module m{n}]\noutputs = o{n}\nrun = touch o{n}; sh step{n}\n"
-                         f"requires = {f'm{n - 1}' if n else ''}\n" for n in range(3))
-needs_mounts = pytest.mark.skipif(subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode != 0,
-                                  reason="mount namespaces are not allowed here")
+CHAIN_OF_THREE = "".join(
+    f"[module m{n}]\noutputs = o{n}\nrun = touch o{n}; sh step{n}\n"
+    f"requires = {f'm{n - 1}' if n else ''}\n"
+    for n in range(3)
+)
+needs_mounts = pytest.mark.skipif(
+    subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode != 0,
+    reason="mount namespaces are not allowed here",
+)
 
 
 @pytest.fixture
@@ -31,11 +36,14 @@ def in_mount_namespace(box, script):
 @needs_mounts
 def test_a_full_disk(three):
     three.write("step1", "cat /dev/zero > .mulligan/filler; true")
-    done = in_mount_namespace(three, """
+    done = in_mount_namespace(
+        three,
+        """
         mkdir .mulligan; mount -t tmpfs -o size=1m none .mulligan
         mulligan run; echo "status $?"; ls o2
         rm .mulligan/filler; : > step1
-        mulligan ledger; mulligan run""")
+        mulligan ledger; mulligan run""",
+    )
     assert "No space left on device" in done.stderr and "status 3" in done.stdout
     assert "cannot access 'o2'" in done.stderr
     assert "3 succeeded (1 reused)" in done.stdout
@@ -44,9 +52,12 @@ def test_a_full_disk(three):
 @needs_mounts
 def test_a_read_only_state_folder(three):
     three.run()
-    done = in_mount_namespace(three, """
+    done = in_mount_namespace(
+        three,
+        """
         mount --bind .mulligan .mulligan; mount -o remount,ro,bind .mulligan
-        mulligan run --force; echo "status $?"; mulligan status""")
+        mulligan run --force; echo "status $?"; mulligan status""",
+    )
     assert "Read-only file system" in done.stderr
     assert "status 3" in done.stdout and "Run 1 succeeded" in done.stdout
 
@@ -70,12 +81,16 @@ def pragma(path, text):
         ledger.execute(f"PRAGMA {text}")
 
 
-@pytest.mark.parametrize("spoil, cause", [
-    (lambda path: overwrite(path, 0), "damaged"),
-    (lambda path: overwrite(path, 8192), "damaged"),
-    (lambda path: os.truncate(path, 5000), "damaged"),
-    (lambda path: pragma(path, "user_version = 99"), "newer"),
-    (lambda path: pragma(path, "application_id = 1"), "not a mulligan ledger")])
+@pytest.mark.parametrize(
+    "spoil, cause",
+    [
+        (lambda path: overwrite(path, 0), "damaged"),
+        (lambda path: overwrite(path, 8192), "damaged"),
+        (lambda path: os.truncate(path, 5000), "damaged"),
+        (lambda path: pragma(path, "user_version = 99"), "newer"),
+        (lambda path: pragma(path, "application_id = 1"), "not a mulligan ledger"),
+    ],
+)
 def test_a_damaged_or_newer_ledger_is_never_overwritten(three, spoil, cause):
     three.run()
     spoil(three / LEDGER)
@@ -90,8 +105,11 @@ def test_a_ledger_of_format_1_opens_whole(box):
     with closing(sqlite3.connect(box / LEDGER)) as ledger:
         ledger.executescript((SOURCE / "tests/ledgers/format-1.sql").read_text())
     assert [(row["module"], row["status"], row["action"]) for row in box.ledger()] == [
-        ("fetch", "failed", "retry"), ("use", "blocked", None), ("fetch", "success", None),
-        ("use", "failed", "fail")]
+        ("fetch", "failed", "retry"),
+        ("use", "blocked", None),
+        ("fetch", "success", None),
+        ("use", "failed", "fail"),
+    ]
     assert "0 of 2 verdicts changed" in box("replay", "--chain", "default").stdout
     box.write("plan.ini", (SOURCE / "tests/ledgers/format-1.ini").read_bytes())
     box.write("data", "whole\n")
@@ -105,7 +123,9 @@ def test_too_few_descriptors(three):
     for limit in range(5, 26):
         done = three.shell(f"ulimit -n {limit}; exec mulligan run --force", status=None)
         statuses.add(done.returncode)
-        assert done.returncode == 0 or any(cause in done.stderr for cause in ("Too many open files", "Error 24"))
+        assert done.returncode == 0 or any(
+            cause in done.stderr for cause in ("Too many open files", "Error 24")
+        )
     assert {0, 3} <= statuses and three.ran() == []
 
 
@@ -123,7 +143,10 @@ def test_a_failing_fork(three):
 @pytest.mark.parametrize("redirection", [">&-", "> /dev/full", "> >(:)"])
 def test_a_closed_stdout(three, redirection):
     three.write("step2", "sleep 0.1")
-    assert "cannot write to standard output" in three.shell(f"mulligan run {redirection}", status=3).stderr
+    assert (
+        "cannot write to standard output"
+        in three.shell(f"mulligan run {redirection}", status=3).stderr
+    )
     assert three.ran() == []
 
 
@@ -136,10 +159,17 @@ def test_closed_stdin_and_stderr(three):
 @pytest.mark.parametrize("jump", ["+10y", "-10y"])
 def test_a_clock_that_jumps(box, jump):
     box.write("clock", "+0")
-    box.plan(f"[module m]\noutputs = out\ntimeout = 1h\nretries = 1\nretry_delay = 10ms\n"
-             f"run = echo {jump} > clock; sleep 0.05; echo x > out; test $MULLIGAN_ATTEMPT = 2")
-    box.env.update(LD_PRELOAD=glob.glob("/usr/lib/*/faketime/libfaketime.so.1")[0], FAKETIME_NO_CACHE="1",
-                   FAKETIME_TIMESTAMP_FILE=str(box / "clock"), FAKETIME_DONT_FAKE_MONOTONIC="1", NO_FAKE_STAT="1")
+    box.plan(
+        f"[module m]\noutputs = out\ntimeout = 1h\nretries = 1\nretry_delay = 10ms\n"
+        f"run = echo {jump} > clock; sleep 0.05; echo x > out; test $MULLIGAN_ATTEMPT = 2"
+    )
+    box.env.update(
+        LD_PRELOAD=glob.glob("/usr/lib/*/faketime/libfaketime.so.1")[0],
+        FAKETIME_NO_CACHE="1",
+        FAKETIME_TIMESTAMP_FILE=str(box / "clock"),
+        FAKETIME_DONT_FAKE_MONOTONIC="1",
+        NO_FAKE_STAT="1",
+    )
     assert box.run()["modules"]["m"]["recovered"]
     first = box.ledger()[0]
     assert first["kind"] == "exit" and 0 <= first["duration_ms"] < 3600_000

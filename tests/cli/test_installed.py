@@ -20,9 +20,11 @@ PLUGIN = """
 def prefixes(tmp_path_factory):
     box = Box(tmp_path_factory.mktemp("installed"))
     # A repository of its own, so that what is not yet committed is tested too.
-    box.shell(f"""set -euo pipefail
+    box.shell(
+        f"""set -euo pipefail
         mkdir origin
-        (cd '{SOURCE}'; tar c --exclude=.git --exclude='./build*' .) | tar x --no-same-owner -C origin
+        (cd '{SOURCE}'; tar c --exclude=.git --exclude='./build*' .) |
+            tar x --no-same-owner -C origin
         git -C origin init -q; git -C origin add .
         git -C origin -c user.name=test -c user.email=test@example.invalid commit -qm all
         git clone -q origin clone
@@ -34,7 +36,8 @@ def prefixes(tmp_path_factory):
         meson dist -C clone/build --no-tests
         mkdir archive; tar xf clone/build/meson-dist/*.tar.xz -C archive --strip-components=1
         install archive from-archive
-        rm -rf origin clone archive""")
+        rm -rf origin clone archive"""
+    )
     return box.path
 
 
@@ -47,9 +50,14 @@ def use(box, prefix):
 def test_a_third_partys_plugin_is_ordered_and_swapped(box, prefixes, origin):
     use(box, prefixes / origin)
     box.write("mine.c", PLUGIN)
-    compile_it = "cc -shared -fPIC $(pkg-config --cflags mulligan-sdk) mine.c -o mine.so -DACTION=MULLIGAN_"
+    compile_it = (
+        "cc -shared -fPIC $(pkg-config --cflags mulligan-sdk) mine.c -o mine.so -DACTION=MULLIGAN_"
+    )
     box.shell(compile_it + "RETRY")
-    box.plan("[plan]\nchain = chain.ini\n[module m]\nrun = echo x > up; until [ -e go ]; do sleep 0.01; done; cat absent")
+    box.plan(
+        "[plan]\nchain = chain.ini\n[module m]\n"
+        "run = echo x > up; until [ -e go ]; do sleep 0.01; done; cat absent"
+    )
     mine, standard = "[policy mine]\nplugin = ./mine.so", "[policy standard]\nchain = default"
 
     box.chain(mine, standard, max_attempts=2)
@@ -75,15 +83,27 @@ def test_an_install_can_be_moved(box, prefixes):
 
 def test_man_pages_and_completion(box, prefixes):
     use(box, prefixes / "from-archive")
-    for page, words in [("mulligan", "--resume"), ("mulligan-plan", "retry_scope"),
-                        ("mulligan-chain", "backoff_factor"), ("mulligan-policy", "struct mulligan_failure")]:
+    for page, words in [
+        ("mulligan", "--resume"),
+        ("mulligan-plan", "retry_scope"),
+        ("mulligan-chain", "backoff_factor"),
+        ("mulligan-policy", "struct mulligan_failure"),
+    ]:
         assert words in box.command(["man", page]).stdout
     box.plan("[module fetch]\nrun = true")
-    for line, offered in [("re", "report replay"), ("plugin ch", "check"), ("run --re", "--resume"),
-                          ("logs f", "fetch"), ("run --chain f", "")]:
-        done = box.shell(f"""source {prefixes}/from-archive/share/bash-completion/completions/mulligan
+    for line, offered in [
+        ("re", "report replay"),
+        ("plugin ch", "check"),
+        ("run --re", "--resume"),
+        ("logs f", "fetch"),
+        ("run --chain f", ""),
+    ]:
+        done = box.shell(
+            f"""source {prefixes}/from-archive/share/bash-completion/completions/mulligan
             COMP_WORDS=(mulligan {line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
-            _mulligan mulligan "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; echo "${{COMPREPLY[*]}}" """)
+            _mulligan mulligan "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"
+            echo "${{COMPREPLY[*]}}" """
+        )
         assert done.stdout.strip() == offered
 
 
@@ -93,16 +113,23 @@ def as_pattern(shown):
     return re.sub(r"(?<=\(|\ )(?<!x\\ )[\d\\.]+m?s\b", r"[\\d.]+m?s", pattern)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if re.search("```(ini|console)", page.read_text())],
-                         ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if re.search("```(ini|console)", page.read_text())],
+    ids=lambda page: page.stem,
+)
 def test_the_manuals_examples(box, prefixes, page):
     use(box, prefixes / "from-archive")
-    for kind, name, text in re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", page.read_text(), re.M | re.S):
+    for kind, name, text in re.findall(
+        r"^```(\w+) ?(\S*)\n(.*?)^```", page.read_text(), re.M | re.S
+    ):
         if name:
             box.write(name, text.encode())
         if kind == "ini":
             box("check", *(["-f", name] if "[module" in text else ["--chain", name]))
-        for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text * (kind == "console"), re.M):
+        for command, shown in re.findall(
+            r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text * (kind == "console"), re.M
+        ):
             printed = box.shell(f"set -o pipefail; exec 2>&1; {command}").stdout.strip()
             assert re.fullmatch(as_pattern(shown), printed, re.S), f"{command}\n{printed}"
 

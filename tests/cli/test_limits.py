@@ -55,8 +55,14 @@ def test_a_pattern_that_explodes_is_an_error(box):
 
 @pytest.mark.plain_build
 def test_a_million_modules_deep_fit_in_a_kibibyte_each(box):
-    box.write("plan.ini", "".join(f"[module m{n}]\nrun = touch o{n}\noutputs = o{n}\nrequires = m{n + 1}\n"
-                                  for n in range(999_999)).encode() + b"[module m999999]\nrun = true")
+    box.write(
+        "plan.ini",
+        "".join(
+            f"[module m{n}]\nrun = touch o{n}\noutputs = o{n}\nrequires = m{n + 1}\n"
+            for n in range(999_999)
+        ).encode()
+        + b"[module m999999]\nrun = true",
+    )
     peak, done = peak_mb(box, "check")
     assert "1000000 modules" in done.stdout and peak < 1000
 

@@ -11,30 +11,52 @@ from servers import Reply
 
 
 def trace(line):
-    return {"stderr": f'Traceback (most recent call last):\n  File "a.py", line 1\n    f()\n{line}\n'}
+    return {
+        "stderr": f'Traceback (most recent call last):\n  File "a.py", line 1\n    f()\n{line}\n'
+    }
 
 
 def curl(status, **more):
-    return {"exit_code": 22, "stderr": f"curl: (22) The requested URL returned error: {status}\n", **more}
+    return {
+        "exit_code": 22,
+        "stderr": f"curl: (22) The requested URL returned error: {status}\n",
+        **more,
+    }
 
 
 def actions(box, *failures, **options):
     return [verdict["action"] for verdict in box.decide(*failures, **options)]
 
 
-@pytest.mark.parametrize("rule, matching, other", [
-    ({"exception": "ConnectionError"}, trace("ConnectionRefusedError: no"), trace("KeyError: 1")),
-    ({"exception": "OSError", "subclasses": "no"}, trace("OSError: no"), trace("PermissionError: no")),
-    ({"exception": "A, HTTPError"}, trace("requests.exceptions.HTTPError: x"), trace("MyHTTPError: x")),
-    ({"exception": "a.b.E"}, trace("a.b.E: x"), trace("c.E: x")),
-    ({"exception": "Exception"}, trace("my.Own: x"), trace("KeyboardInterrupt")),
-    ({"exit": "3, 64-78 ; sysexits"}, {"exit_code": 75}, {"exit_code": 79}),
-    ({"signal": "sigterm 9"}, {"exit_code": None, "signal": 9}, {"exit_code": 9}),
-    ({"kind": "timeout, lost"}, {"kind": "lost"}, {}),
-    ({"module": "fetch:*"}, {"module": "fetch:a"}, {"module": "fetch"}),
-    ({"message": "a ; b$"}, {"stderr": "error: a ; b"}, {"stderr": "a ; b\nerror: c"}),
-    ({"output": "^quota"}, {"stdout": "x\nquota"}, {"stderr": "no quota"}),
-    ({"exit": "1", "module": "a"}, {"module": "a"}, {"module": "b"})])
+@pytest.mark.parametrize(
+    "rule, matching, other",
+    [
+        (
+            {"exception": "ConnectionError"},
+            trace("ConnectionRefusedError: no"),
+            trace("KeyError: 1"),
+        ),
+        (
+            {"exception": "OSError", "subclasses": "no"},
+            trace("OSError: no"),
+            trace("PermissionError: no"),
+        ),
+        (
+            {"exception": "A, HTTPError"},
+            trace("requests.exceptions.HTTPError: x"),
+            trace("MyHTTPError: x"),
+        ),
+        ({"exception": "a.b.E"}, trace("a.b.E: x"), trace("c.E: x")),
+        ({"exception": "Exception"}, trace("my.Own: x"), trace("KeyboardInterrupt")),
+        ({"exit": "3, 64-78 ; sysexits"}, {"exit_code": 75}, {"exit_code": 79}),
+        ({"signal": "sigterm 9"}, {"exit_code": None, "signal": 9}, {"exit_code": 9}),
+        ({"kind": "timeout, lost"}, {"kind": "lost"}, {}),
+        ({"module": "fetch:*"}, {"module": "fetch:a"}, {"module": "fetch"}),
+        ({"message": "a ; b$"}, {"stderr": "error: a ; b"}, {"stderr": "a ; b\nerror: c"}),
+        ({"output": "^quota"}, {"stdout": "x\nquota"}, {"stderr": "no quota"}),
+        ({"exit": "1", "module": "a"}, {"module": "a"}, {"module": "b"}),
+    ],
+)
 def test_rule_conditions(box, rule, matching, other):
     box.chain(policy("p", "rules", **{f"r__{key}": value for key, value in rule.items()}))
     assert actions(box, matching, other) == ["retry", "default"]
@@ -43,14 +65,29 @@ def test_rule_conditions(box, rule, matching, other):
 def test_rules_are_tried_as_they_first_appear(box):
     box.chain(policy("p", "rules", z__exit="1", a__exit="1-2", a__action="Fail", Z__delay="2s"))
     verdicts = box.decide({}, {"exit_code": 2})
-    assert [(v["reason"], v["delay_ms"]) for v in verdicts] == [("p: matched rule z", 2000), ("p: matched rule a", None)]
+    assert [(v["reason"], v["delay_ms"]) for v in verdicts] == [
+        ("p: matched rule z", 2000),
+        ("p: matched rule a", None),
+    ]
 
 
-@pytest.mark.parametrize("plugin, key, value", [
-    ("rules", "r__exit", "300"), ("rules", "r__signal", "SIGNOPE"), ("rules", "r__kind", "oom"),
-    ("rules", "r__message", "("), ("rules", "r__delay", "soon"), ("rules", "default", "maybe"),
-    ("http", "retry", "200"), ("escalate", "factor", "1"), ("breaker", "budget", "-1"),
-    ("script", "command", "./absent"), ("model", "url", "localhost"), ("transient", "x", "1")])
+@pytest.mark.parametrize(
+    "plugin, key, value",
+    [
+        ("rules", "r__exit", "300"),
+        ("rules", "r__signal", "SIGNOPE"),
+        ("rules", "r__kind", "oom"),
+        ("rules", "r__message", "("),
+        ("rules", "r__delay", "soon"),
+        ("rules", "default", "maybe"),
+        ("http", "retry", "200"),
+        ("escalate", "factor", "1"),
+        ("breaker", "budget", "-1"),
+        ("script", "command", "./absent"),
+        ("model", "url", "localhost"),
+        ("transient", "x", "1"),
+    ],
+)
 def test_a_bad_option_is_blamed_at_its_line(box, plugin, key, value):
     box.chain(policy("p", plugin, **{key: value}))
     assert box("check", "--chain", "chain.ini", status=2).stderr.startswith("chain.ini:5: ")
@@ -60,35 +97,60 @@ def test_http_statuses(box):
     box.chain(policy("p", "http"))
     assert set(actions(box, *map(curl, [408, 425, 429, 500, 502, 503, 504]))) == {"retry"}
     assert set(actions(box, *map(curl, [400, 401, 403, 404, 422, 501]))) == {"fail"}
-    assert set(actions(box, curl(507), curl(403, stdout="API rate limit exceeded"), curl(503, kind="timeout"),
-                       {"stderr": curl(503)["stderr"] + "cp: cannot stat 'x': No such file or directory"},
-                       {"stderr": "error: cannot read /data/503/x, line 404"})) == {"default"}
+    assert set(
+        actions(
+            box,
+            curl(507),
+            curl(403, stdout="API rate limit exceeded"),
+            curl(503, kind="timeout"),
+            {"stderr": curl(503)["stderr"] + "cp: cannot stat 'x': No such file or directory"},
+            {"stderr": "error: cannot read /data/503/x, line 404"},
+        )
+    ) == {"default"}
     assert box.verdict(**curl(429, stdout="HTTP/2 429\r\nretry-after: 7\r\n"))["delay_ms"] == 7000
     box.chain(policy("p", "http", retry="404, 5xx", fail="401"))
     assert actions(box, *map(curl, [404, 507, 401, 403])) == ["retry", "retry", "fail", "default"]
 
 
 def test_throttling_sent_as_403_is_retried_by_the_default_chain(box):
-    verdict = box.verdict("default", **curl(403, stdout="HTTP/2 403\nretry-after: 60\n\nrate limit exceeded"))
+    verdict = box.verdict(
+        "default", **curl(403, stdout="HTTP/2 403\nretry-after: 60\n\nrate limit exceeded")
+    )
     assert (verdict["action"], verdict["delay_ms"]) == ("retry", 60000)
 
 
 def test_transient_abstains_when_unsure(box):
     box.chain(policy("p", "transient"))
     refused = "x: Connection refused"
-    assert set(actions(box, {}, {"kind": "timeout", "stderr": refused}, {"exit_code": 137, "stderr": refused},
-                       {"kind": "validation", "stderr": "x: No such file or directory"},
-                       {"stderr": f"WARNING: {refused}"}, {"stderr": "error: see /logs/connection-refused/timed out.txt"},
-                       trace("AssertionError: connection refused"))) == {"default"}
+    assert set(
+        actions(
+            box,
+            {},
+            {"kind": "timeout", "stderr": refused},
+            {"exit_code": 137, "stderr": refused},
+            {"kind": "validation", "stderr": "x: No such file or directory"},
+            {"stderr": f"WARNING: {refused}"},
+            {"stderr": "error: see /logs/connection-refused/timed out.txt"},
+            trace("AssertionError: connection refused"),
+        )
+    ) == {"default"}
     assert actions(box, {"kind": "lost"}, {"stderr": refused}) == ["retry", "retry"]
 
 
 def test_escalate(box):
     box.chain(policy("p", "escalate", factor="1.5", max_memory="2G"))
-    verdicts = box.decide({"kind": "memory", "memory_mb": 1000}, {**trace("MemoryError"), "memory_mb": 1500},
-                          {"kind": "memory", "memory_mb": 2048}, {"kind": "memory"}, {"memory_mb": 1000},
-                          {"kind": "timeout", "timeout_ms": 1000, "memory_mb": 1000})
-    assert [(v["action"], v["memory_mb"]) for v in verdicts] == [("retry", 1500), ("retry", 2048)] + [("default", None)] * 4
+    verdicts = box.decide(
+        {"kind": "memory", "memory_mb": 1000},
+        {**trace("MemoryError"), "memory_mb": 1500},
+        {"kind": "memory", "memory_mb": 2048},
+        {"kind": "memory"},
+        {"memory_mb": 1000},
+        {"kind": "timeout", "timeout_ms": 1000, "memory_mb": 1000},
+    )
+    assert [(v["action"], v["memory_mb"]) for v in verdicts] == [
+        ("retry", 1500),
+        ("retry", 2048),
+    ] + [("default", None)] * 4
     box.chain(policy("p", "escalate", timeouts="yes"))
     verdict = box.verdict(kind="timeout", timeout_ms=1000, memory_mb=5)
     assert (verdict["timeout_ms"], verdict["memory_mb"]) == (2000, None)
@@ -101,35 +163,73 @@ def test_a_raised_timeout_reaches_the_next_attempt(box):
     assert [row["timeout_ms"] for row in box.ledger()] == [10, 100000]
 
 
-@pytest.mark.parametrize("options, values, said", [
-    ({"modules": 3}, "a b c d", ["retry", "retry", "fail", "fail"]),
-    ({"modules": 3}, "a b ok c d", ["retry", "retry", None, "retry", "retry"]),
-    ({"modules": 3}, "a other b c", ["retry", "retry", "retry", "fail"]),
-    ({"budget": 2}, "a ok other b", ["retry", None, "retry", "fail"])])
+@pytest.mark.parametrize(
+    "options, values, said",
+    [
+        ({"modules": 3}, "a b c d", ["retry", "retry", "fail", "fail"]),
+        ({"modules": 3}, "a b ok c d", ["retry", "retry", None, "retry", "retry"]),
+        ({"modules": 3}, "a other b c", ["retry", "retry", "retry", "fail"]),
+        ({"budget": 2}, "a ok other b", ["retry", None, "retry", "fail"]),
+    ],
+)
 def test_breaker(box, options, values, said):
-    box.chain(policy("breaker", "breaker", **options), policy("all", "rules", default="retry"), max_attempts=2)
-    box.plan(f"[plan]\nchain = chain.ini\n[module m]\nforeach = x in {values}\n"
-             "run = case $x in ok) ;; other) false;; *) echo error: http://host/$x is down >&2; false;; esac")
+    box.chain(
+        policy("breaker", "breaker", **options),
+        policy("all", "rules", default="retry"),
+        max_attempts=2,
+    )
+    box.plan(
+        f"[plan]\nchain = chain.ini\n[module m]\nforeach = x in {values}\n"
+        "run = case $x in ok) ;; other) false;; *) echo error: http://host/$x is down >&2; "
+        "false;; esac"
+    )
     box.run(status=1)
     assert [row["action"] for row in box.ledger() if row["round"] == 1] == said
 
 
 def test_script_speaks_the_fields_of_decide(box):
-    box.write("sub/p.sh", """#!/bin/sh\ncat > got; echo '{"action": "retry", "delay_ms": 5, "memory_mb": null, "reason": "'$1'"}'""", 0o755)
+    box.write(
+        "sub/p.sh",
+        """#!/bin/sh
+        cat > got
+        echo '{"action": "retry", "delay_ms": 5, "memory_mb": null, "reason": "'$1'"}'""",
+        0o755,
+    )
     box.chain(policy("p", "script", command="./p.sh why"), name="sub/chain.ini")
-    failure = {"module": "m", "command": "c", "kind": "exit", "exit_code": 2, "signal": None, "stdout": "é",
-               "stderr": "e", "attempt": 2, "max_attempts": 5, "memory_mb": 9, "timeout_ms": None}
+    failure = {
+        "module": "m",
+        "command": "c",
+        "kind": "exit",
+        "exit_code": 2,
+        "signal": None,
+        "stdout": "é",
+        "stderr": "e",
+        "attempt": 2,
+        "max_attempts": 5,
+        "memory_mb": 9,
+        "timeout_ms": None,
+    }
     verdict = box.verdict("sub/chain.ini", **failure)
     assert (verdict["reason"], verdict["delay_ms"]) == ("p: why", 5)
     assert failure.items() <= json.loads(box.read("sub/got")).items()
 
 
-@pytest.mark.parametrize("body, outcome", [
-    ("", "default"), ("echo nonsense", "error"), ("echo '{\"action\": \"maybe\"}'", "error"),
-    ("echo '{\"action\": \"fail\"}'; exit 1", "error"), ("yes", "error"), ("sleep 1000", "timeout")])
+@pytest.mark.parametrize(
+    "body, outcome",
+    [
+        ("", "default"),
+        ("echo nonsense", "error"),
+        ('echo \'{"action": "maybe"}\'', "error"),
+        ('echo \'{"action": "fail"}\'; exit 1', "error"),
+        ("yes", "error"),
+        ("sleep 1000", "timeout"),
+    ],
+)
 def test_a_bad_script_is_no_decision(box, body, outcome):
     box.write("p.sh", f"#!/bin/sh\n{body}\n", 0o755)
-    box.chain(policy("p", "script", command="./p.sh", timeout="0.3s" if outcome == "timeout" else "60s"))
+    box.chain(
+        policy("p", "script", command="./p.sh", timeout="0.3s" if outcome == "timeout" else "60s")
+    )
     verdict = box.verdict()
     assert (verdict["action"], verdict["trail"][0]["outcome"]) == ("default", outcome)
 
@@ -140,15 +240,31 @@ def test_the_example_script(box):
 
 
 def completion(content):
-    return Reply(body=json.dumps({"choices": [{"index": 0, "message": {"role": "assistant", "content": content}}]}).encode())
+    return Reply(
+        body=json.dumps(
+            {"choices": [{"index": 0, "message": {"role": "assistant", "content": content}}]}
+        ).encode()
+    )
 
 
 def model_chain(box, url):
     box.env["OPENAI_API_KEY"] = "sk-test-key"
-    box.chain(policy("model", "model", url=f"{url}/v1/", model="small", env="OPENAI_API_KEY", timeout="60s",
-                     request_timeout="50s", outage__action="retry", outage__delay="1m",
-                     outage__description="a service is down", bug__action="fail"),
-              policy("floor", "rules", default="fail"))
+    box.chain(
+        policy(
+            "model",
+            "model",
+            url=f"{url}/v1/",
+            model="small",
+            env="OPENAI_API_KEY",
+            timeout="60s",
+            request_timeout="50s",
+            outage__action="retry",
+            outage__delay="1m",
+            outage__description="a service is down",
+            bug__action="fail",
+        ),
+        policy("floor", "rules", default="fail"),
+    )
 
 
 def test_the_model_names_a_category_and_the_table_does_the_rest(box, server):
@@ -158,16 +274,27 @@ def test_the_model_names_a_category_and_the_table_does_the_rest(box, server):
     assert (verdict["reason"], verdict["delay_ms"]) == ("model: category outage", 60000)
     [(_, headers, body)] = server.requests
     request = json.loads(body)
-    assert (headers["Authorization"], headers["Content-Type"]) == ("Bearer sk-test-key", "application/json")
+    assert (headers["Authorization"], headers["Content-Type"]) == (
+        "Bearer sk-test-key",
+        "application/json",
+    )
     assert set(request) == {"model", "messages"} and request["model"] == "small"
     assert [message["role"] for message in request["messages"]] == ["system", "user"]
     assert "outage: a service is down" in request["messages"][0]["content"]
     assert "odd trouble with ***" in request["messages"][1]["content"]
 
 
-@pytest.mark.parametrize("reply, outcome", [
-    (Reply(429), "error"), (Reply(body=b"<html>"), "error"), (completion(None), "error"),
-    (completion('{"action": "retry", "delay_ms": 1}'), "error"), (completion("unknown"), "default"), (None, "error")])
+@pytest.mark.parametrize(
+    "reply, outcome",
+    [
+        (Reply(429), "error"),
+        (Reply(body=b"<html>"), "error"),
+        (completion(None), "error"),
+        (completion('{"action": "retry", "delay_ms": 1}'), "error"),
+        (completion("unknown"), "default"),
+        (None, "error"),
+    ],
+)
 def test_otherwise_the_floor_decides(box, server, reply, outcome):
     server.replies["/v1/chat/completions"] = [reply]
     with socket.socket() as closed:
@@ -181,8 +308,16 @@ def test_the_model_has_no_default_address_and_never_sees_known_failures(box, ser
     box.chain(policy("p", "model", model="m", a__action="fail"))
     assert '"url"' in box("check", "--chain", "chain.ini", status=2).stderr
     for name in "floor.ini", "rules-first.ini":
-        box.write(name, (SOURCE / "conf/examples/chains" / name).read_text().replace("http://localhost:8000", server.url))
-    assert actions(box, curl(404), trace("PermissionError: no"), chain="rules-first.ini") == ["fail", "fail"]
+        box.write(
+            name,
+            (SOURCE / "conf/examples/chains" / name)
+            .read_text()
+            .replace("http://localhost:8000", server.url),
+        )
+    assert actions(box, curl(404), trace("PermissionError: no"), chain="rules-first.ini") == [
+        "fail",
+        "fail",
+    ]
     assert not server.requests
     assert actions(box, trace("TimeoutError: x"), {}, chain="floor.ini") == ["retry", "fail"]
 

@@ -14,9 +14,14 @@ HOSTILE = "</script><img src=x onerror=document.title=1>&amp;]]>"
 
 @pytest.fixture
 def ran(box):
-    box.chain(policy("x", "error"), policy("p", "rules", busy__exit="75", bad__exit="64", bad__action="fail"), max_attempts=3)
+    box.chain(
+        policy("x", "error"),
+        policy("p", "rules", busy__exit="75", bad__exit="64", bad__action="fail"),
+        max_attempts=3,
+    )
     box.chain(policy("own", "rules", default="retry"), name="own.ini", max_attempts=2)
-    box.plan(f"""
+    box.plan(
+        f"""
         [plan]
         chain = chain.ini
         retry_scope = module
@@ -33,14 +38,22 @@ def ran(box):
         [module apart]
         chain = own.ini
         run = test $MULLIGAN_ATTEMPT = 2
-        """)
+        """
+    )
     box.first = box("run", status=1)
     return box
 
 
 def test_the_summary_says_what_an_operator_needs(ran):
-    for part in ("broken failed on attempt 1 of 3 (exit 64)", f"| error: {HOSTILE}", "verdict: p: matched rule bad",
-                 "no attempts remain", "flaky  on attempt 2", "needs broken", "logs/1/broken.1.err"):
+    for part in (
+        "broken failed on attempt 1 of 3 (exit 64)",
+        f"| error: {HOSTILE}",
+        "verdict: p: matched rule bad",
+        "no attempts remain",
+        "flaky  on attempt 2",
+        "needs broken",
+        "logs/1/broken.1.err",
+    ):
         assert part in ran.first.stdout
     assert "\033" not in ran.first.stdout + ran.first.stderr
 
@@ -52,13 +65,24 @@ def test_status_json_is_run_json(ran):
 def test_status_shows_runs_flaky_modules_and_policies(ran):
     ran("run", "--force", status=1)
     text = ran("status").stdout
-    for pattern in r"^2 +failed", r"^1 +failed", r"^flaky +2 runs", r"^p +8 +2 +0 +0", r"^x +0 +0 +0 +10":
+    for pattern in (
+        r"^2 +failed",
+        r"^1 +failed",
+        r"^flaky +2 runs",
+        r"^p +8 +2 +0 +0",
+        r"^x +0 +0 +0 +10",
+    ):
         assert re.search(pattern, text, re.M)
 
 
 def test_explain(ran):
     story = ran("explain", "flaky").stdout
-    for pattern in "has not succeeded before", r"x +[\d.]+ms +error: the backend is down", "retry at once", "Attempt 2 of 3: success":
+    for pattern in (
+        "has not succeeded before",
+        r"x +[\d.]+ms +error: the backend is down",
+        "retry at once",
+        "Attempt 2 of 3: success",
+    ):
         assert re.search(pattern, story)
     assert "because it needs broken" in ran("explain", '<b>"after"').stdout
     ran("run", "flaky")
@@ -78,7 +102,10 @@ def test_logs(ran):
 
 def test_replaying_the_unchanged_chain_changes_nothing(ran):
     assert "0 of 5 verdicts changed" in ran("replay", "--chain", "chain.ini", "--check").stdout
-    assert "0 of 1 verdict changed" in ran("replay", "--chain", "own.ini", "--label", "own", "--check").stdout
+    assert (
+        "0 of 1 verdict changed"
+        in ran("replay", "--chain", "own.ini", "--label", "own", "--check").stdout
+    )
 
 
 def test_replay_sums_up_what_an_edit_would_do(ran):
@@ -87,19 +114,26 @@ def test_replay_sums_up_what_an_edit_would_do(ran):
     assert "4 of 5 verdicts changed" in text and "Attempts saved: 2. Recoveries lost: 1." in text
     assert re.search(r"before +retry +p: matched rule busy.*\n +after +fail +p: fail", text)
     rows = list(map(json.loads, ran("replay", "--chain", "new.ini", "--json").stdout.splitlines()))
-    assert sorted((r["module"], r["attempt"], r["changed"], r["before"]["action"], r["after"]["action"]) for r in rows)[:2] == [
-        ("broken", 1, False, "fail", "fail"), ("flaky", 1, True, "retry", "fail")]
+    assert sorted(
+        (r["module"], r["attempt"], r["changed"], r["before"]["action"], r["after"]["action"])
+        for r in rows
+    )[:2] == [("broken", 1, False, "fail", "fail"), ("flaky", 1, True, "retry", "fail")]
     assert json.loads(ran("status", "--json").stdout)["run"] == 1
 
 
 @pytest.mark.parametrize("scope", ["plan", "module"])
 def test_replay_shows_each_failure_the_history_that_it_saw(box, scope):
     box.chain(policy("p", "puppet", action="retry", history=""), max_attempts=3)
-    box.plan(f"[plan]\nchain = chain.ini\nretry_scope = {scope}\n[module m]\nforeach = n in 3 1 2 0 4 5\n"
-             "run = sleep 0.00$n; test $MULLIGAN_ATTEMPT -gt $((n % 3))")
+    box.plan(
+        f"[plan]\nchain = chain.ini\nretry_scope = {scope}\n[module m]\n"
+        "foreach = n in 3 1 2 0 4 5\n"
+        "run = sleep 0.00$n; test $MULLIGAN_ATTEMPT -gt $((n % 3))"
+    )
     box.run("-j4")
     box.run("-j4")
-    rows = list(map(json.loads, box("replay", "--chain", "chain.ini", "--json").stdout.splitlines()))
+    rows = list(
+        map(json.loads, box("replay", "--chain", "chain.ini", "--json").stdout.splitlines())
+    )
     assert len(rows) == 12 and all(row["before"] == row["after"] for row in rows)
 
 
@@ -120,10 +154,26 @@ def test_dot(ran):
 def test_the_page_draws_itself_and_output_stays_text(ran):
     ran("report", "-o", "run.html")
     assert not re.search(r"https?://(?!www.w3.org)", ran.read("run.html"))
-    page = ran.command([shutil.which("chromium"), "--headless", "--disable-gpu", "--disable-background-networking",
-                        "--disable-component-update", "--disable-sync", "--no-first-run", "--user-data-dir=profile",
-                        *["--no-sandbox"] * (os.geteuid() == 0), "--dump-dom", (ran / "run.html").as_uri()]).stdout
-    assert "<title>Run 1: failed</title>" in page and "<img" not in page and "&lt;/script&gt;&lt;img" in page
+    page = ran.command(
+        [
+            shutil.which("chromium"),
+            "--headless",
+            "--disable-gpu",
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--disable-sync",
+            "--no-first-run",
+            "--user-data-dir=profile",
+            *["--no-sandbox"] * (os.geteuid() == 0),
+            "--dump-dom",
+            (ran / "run.html").as_uri(),
+        ]
+    ).stdout
+    assert (
+        "<title>Run 1: failed</title>" in page
+        and "<img" not in page
+        and "&lt;/script&gt;&lt;img" in page
+    )
     assert page.count('class="bar"') == 8 and page.count("<rect") == 5
 
 

@@ -32,28 +32,37 @@ def built(box):
 
 
 def forecast(box, *arguments):
-    return [(row["action"], row["why"]) for row in
-            map(json.loads, box("run", "-n", "--json", *arguments).stdout.splitlines())]
+    return [
+        (row["action"], row["why"])
+        for row in map(json.loads, box("run", "-n", "--json", *arguments).stdout.splitlines())
+    ]
 
 
-@pytest.mark.parametrize("change, ran, why", [
-    ("true", [], "nothing has changed"),
-    ("touch in mid count.sh out/deep/copy; cp in x; mv x in", [], "nothing has changed"),
-    ("sed -i 's/^validate.*/&\\nretries = 3\\ntimeout = 1h/' plan.ini", [], "nothing has changed"),
-    ("echo b > in", ["first"], "an input changed"),
-    ("cp -p in x; echo b > in; touch -r x in", ["first"], "an input changed"),
-    ("echo b >> in", ["first", "second"], "an input changed"),
-    ("echo '#' >> count.sh", ["first"], "script"),
-    ("sed -i 's/in > mid/in >mid/' plan.ini", ["first"], "its command"),
-    ("sed -i 's/test -s/test -f/' plan.ini", ["first"], "validator"),
-    ("sed -i 's/^.plan./&\\nshell = sh/' plan.ini", ["first", "second"], "shell"),
-    ("sed -i 's/= one/= two/' plan.ini", ["first", "second"], "context"),
-    ("rm mid", ["first"], "an output is gone"),
-    ("echo 2 > mid", ["first"], "an output was changed"),
-    ("echo 2 > out/deep/copy", ["second"], "an output was changed"),
-    ("touch out/deep/new", ["second"], "an output was changed"),
-    ("ln -sfn ./deep/copy out/link", ["second"], "an output was changed"),
-])
+@pytest.mark.parametrize(
+    "change, ran, why",
+    [
+        ("true", [], "nothing has changed"),
+        ("touch in mid count.sh out/deep/copy; cp in x; mv x in", [], "nothing has changed"),
+        (
+            "sed -i 's/^validate.*/&\\nretries = 3\\ntimeout = 1h/' plan.ini",
+            [],
+            "nothing has changed",
+        ),
+        ("echo b > in", ["first"], "an input changed"),
+        ("cp -p in x; echo b > in; touch -r x in", ["first"], "an input changed"),
+        ("echo b >> in", ["first", "second"], "an input changed"),
+        ("echo '#' >> count.sh", ["first"], "script"),
+        ("sed -i 's/in > mid/in >mid/' plan.ini", ["first"], "its command"),
+        ("sed -i 's/test -s/test -f/' plan.ini", ["first"], "validator"),
+        ("sed -i 's/^.plan./&\\nshell = sh/' plan.ini", ["first", "second"], "shell"),
+        ("sed -i 's/= one/= two/' plan.ini", ["first", "second"], "context"),
+        ("rm mid", ["first"], "an output is gone"),
+        ("echo 2 > mid", ["first"], "an output was changed"),
+        ("echo 2 > out/deep/copy", ["second"], "an output was changed"),
+        ("touch out/deep/new", ["second"], "an output was changed"),
+        ("ln -sfn ./deep/copy out/link", ["second"], "an output was changed"),
+    ],
+)
 def test_content_decides(built, change, ran, why):
     built.shell(change)
     assert any(why in reason for _, reason in forecast(built))
@@ -71,7 +80,7 @@ def test_force(built):
     assert built.ran("--force") == ["first", "second"]
 
 
-@pytest.mark.parametrize("command", ["sh job.sh", "A=1 bash -eo pipefail \"$PWD/job.sh\"", "job.sh"])
+@pytest.mark.parametrize("command", ["sh job.sh", 'A=1 bash -eo pipefail "$PWD/job.sh"', "job.sh"])
 def test_the_script_that_a_command_starts_with_is_found(box, command):
     box.env["PATH"] += f":{box.path}"
     box.write("job.sh", "#!/bin/sh\ntouch out\n", 0o755)
@@ -90,7 +99,8 @@ def test_a_large_file_and_a_symlinks_target_count_by_content(box):
 
 
 def test_modules_without_outputs_and_resume(box):
-    box.plan("""
+    box.plan(
+        """
         [module setup]
         run = true
         [module build]
@@ -107,7 +117,8 @@ def test_modules_without_outputs_and_resume(box):
         [module last]
         requires = build
         run = test -e fixed
-        """)
+        """
+    )
     box.run(status=1)
     assert box.ran(status=1) == ["setup", "build", "always", "last"]
     assert box.ran("--resume", status=1) == ["last"]
@@ -127,7 +138,10 @@ def test_a_success_does_not_outlive_a_later_failure(box):
 @pytest.mark.parametrize("meddling", ["echo b > in", "echo b > in; sleep 0.02; echo a > in"])
 def test_an_input_that_changes_during_the_attempt_spoils_the_success(box, meddling):
     box.write("in", "a\n")
-    box.plan(f"[module m]\ninputs = in\noutputs = out\nrun = touch out; [ -e did ] || {{ {meddling}; }}; touch did")
+    box.plan(
+        "[module m]\ninputs = in\noutputs = out\n"
+        f"run = touch out; [ -e did ] || {{ {meddling}; }}; touch did"
+    )
     assert (box.ran(), box.ran(), box.ran()) == (["m"], ["m"], [])
 
 
@@ -137,7 +151,10 @@ def set_aside(folder):
 
 def test_outputs_are_moved_aside_and_only_leavings_are_replaced(box):
     box.write("out", "precious\n")
-    box.plan("[module m]\noutputs = out\nretries = 2\nrun = test ! -e out; echo try $MULLIGAN_ATTEMPT > out; false")
+    box.plan(
+        "[module m]\noutputs = out\nretries = 2\n"
+        "run = test ! -e out; echo try $MULLIGAN_ATTEMPT > out; false"
+    )
     box.run(status=1)
     assert not (box / "out").exists()
     assert set_aside(box / ".mulligan/plan.ini/aside") == ["precious\n", "try 3\n"]

@@ -3,8 +3,13 @@ import pytest
 
 from sandbox import policy
 
-SECRETS = {"environment": "env-QZQZQZQZQZ", "context": "ctx-QZQZQZQZQZ", "url": "url-QZQZQZQZQZ",
-           "header": "hdr-QZQZQZQZQZ", "value": "val-QZQZQZQZQZ"}
+SECRETS = {
+    "environment": "env-QZQZQZQZQZ",
+    "context": "ctx-QZQZQZQZQZ",
+    "url": "url-QZQZQZQZQZ",
+    "header": "hdr-QZQZQZQZQZ",
+    "value": "val-QZQZQZQZQZ",
+}
 LEAK = f"""
     printf '%s%016380d' "$API_TOKEN" 0
     printf 'a \\033[31m%s\\033[0m%s\\n' "${{API_TOKEN:0:7}}" "${{API_TOKEN:7}}" >&2
@@ -17,23 +22,44 @@ LEAK = f"""
 @pytest.fixture
 def leaky(box):
     box.env["API_TOKEN"] = SECRETS["environment"]
-    box.chain(policy("spy", "puppet", dump="received"),
-              policy("p", "puppet", action="retry", reason=SECRETS["environment"]), max_attempts=2)
+    box.chain(
+        policy("spy", "puppet", dump="received"),
+        policy("p", "puppet", action="retry", reason=SECRETS["environment"]),
+        max_attempts=2,
+    )
     return box
 
 
 def stored(folder):
-    return b"".join(path.read_bytes() for path in folder.rglob("*")
-                    if path.is_file() and "logs" not in path.parts).decode("latin-1")
+    return b"".join(
+        path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file() and "logs" not in path.parts
+    ).decode("latin-1")
 
 
 def test_a_secret_is_nowhere_in_the_ledger_the_output_or_what_a_plugin_gets(leaky):
-    leaky.write("plan.ini", f"""[plan]\nchain = chain.ini\n[context]\ndb_password = {SECRETS['context']}
+    leaky.write(
+        "plan.ini",
+        f"""[plan]\nchain = chain.ini\n[context]\ndb_password = {SECRETS['context']}
 [module m]\nforeach = url in ftp://me:{SECRETS['value']}@host/x\ndescription = {SECRETS['context']}
-run ={LEAK}""".encode())
+run ={LEAK}""".encode(),
+    )
     shown = ""
-    for command in ("run", "run -n", "run --json", "check", "check --dot", "status", "ledger --json", "explain",
-                    "logs", "report", "report --junit", "replay --chain default"):
+    for command in (
+        "run",
+        "run -n",
+        "run --json",
+        "check",
+        "check --dot",
+        "status",
+        "ledger --json",
+        "explain",
+        "logs",
+        "report",
+        "report --junit",
+        "replay --chain default",
+    ):
         done = leaky(*command.split(), status=None)
         assert done.returncode < 2
         shown += done.stdout + done.stderr
@@ -50,5 +76,8 @@ def test_nor_in_what_exec_records(leaky):
 
 
 def test_nor_in_an_error_about_the_plan(box):
-    box.plan(f"[module m]\nrun = true\ncurl https://me:{SECRETS['url']}@host\ninputs = http://me:{SECRETS['url']}@x")
+    box.plan(
+        f"[module m]\nrun = true\ncurl https://me:{SECRETS['url']}@host\n"
+        f"inputs = http://me:{SECRETS['url']}@x"
+    )
     assert "QZQ" not in box.refused()

@@ -26,7 +26,9 @@ def running_cluster(tmp_path_factory):
 def cluster(running_cluster, box):
     running_cluster.settle()
     running_cluster.admit(box)
-    box.write("chain.ini", (BUILD / "conf/default.ini").read_text().replace("backoff = 1s", "backoff = 0"))
+    box.write(
+        "chain.ini", (BUILD / "conf/default.ini").read_text().replace("backoff = 1s", "backoff = 0")
+    )
     return running_cluster
 
 
@@ -47,7 +49,9 @@ def endings(box):
 def test_a_transient_failure_recovers_beside_a_local_module(box, cluster):
     box.env["SQUEUE_STATES"] = "PENDING"
     wrap(box, "sbatch", 'printf "%s\\n" "$@" > arguments; exec $real "$@"')
-    plan(box, """
+    plan(
+        box,
+        """
 [context]
 run = it's "$text"; `x`
 [slurm]
@@ -68,18 +72,26 @@ runner = local
 inputs = far
 outputs = near
 run = echo ${SLURM_JOB_ID-none} > near
-""")
+""",
+    )
     box.run("--state", "100%j state")
     first, _, second = box.ledger("--state", "100%j state")
-    assert (first["kind"], first["exit_code"], first["error_message"]) == ("exit", 3, "db: Connection refused")
+    assert (first["kind"], first["exit_code"], first["error_message"]) == (
+        "exit",
+        3,
+        "db: Connection refused",
+    )
     assert second["node"] == "n1" and int(second["job_id"]) > int(first["job_id"])
-    assert (box.read("far"), box.read("near")) == ("it's \"$text\"; `x` 3 3\n", "none\n")
-    assert {"--mem=300M", "--time=2", "--partition=main", "--nice=1", "--no-requeue"} <= set(box.lines("arguments"))
+    assert (box.read("far"), box.read("near")) == ('it\'s "$text"; `x` 3 3\n', "none\n")
+    assert {"--mem=300M", "--time=2", "--partition=main", "--nice=1", "--no-requeue"} <= set(
+        box.lines("arguments")
+    )
     assert box.ran("--state", "100%j state") == []
 
 
 def test_endings_are_as_they_are_locally(box, cluster):
-    box.plan("""
+    box.plan(
+        """
         [plan]
         grace = 300ms
         [slurm]
@@ -100,33 +112,53 @@ def test_endings_are_as_they_are_locally(box, cluster):
         [module lingers]
         outputs = lingers
         run = touch lingers; sleep 1000 &
-        """)
+        """
+    )
     seen = []
     for runner in "local", "slurm":
         box.run("--runner", runner, "-j8", status=1)
-        seen.append([[row[key] for key in ("kind", "exit_code", "signal", "error_message")] for row in box.ledger()])
+        seen.append(
+            [
+                [row[key] for key in ("kind", "exit_code", "signal", "error_message")]
+                for row in box.ledger()
+            ]
+        )
     assert seen[0] == seen[1]
 
 
 def test_memory_is_escalated(box, cluster):
-    plan(box, "[module m]\nmemory = 150M\nrun = [ $SLURM_MEM_PER_NODE = 300 ] || "
-              "python3 -c 'import time; held = b\"x\" * (200 << 20); time.sleep(1000)'")
+    plan(
+        box,
+        "[module m]\nmemory = 150M\nrun = [ $SLURM_MEM_PER_NODE = 300 ] || "
+        "python3 -c 'import time; held = b\"x\" * (200 << 20); time.sleep(1000)'",
+    )
     box.run()
-    assert [(row["kind"], row["memory_mb"]) for row in box.ledger()] == [("memory", 150), (None, 300)]
+    assert [(row["kind"], row["memory_mb"]) for row in box.ledger()] == [
+        ("memory", 150),
+        (None, 300),
+    ]
 
 
 def test_a_node_that_is_set_down_loses_its_job(box, cluster):
-    plan(box, "[module m]\nrun = [ $MULLIGAN_ATTEMPT = 2 ] || { echo $SLURMD_NODENAME > node; sleep 1000; }")
+    plan(
+        box,
+        "[module m]\nrun = [ $MULLIGAN_ATTEMPT = 2 ] || { echo $SLURMD_NODENAME > node; "
+        "sleep 1000; }",
+    )
     host = box.start("run")
     cluster("scontrol", "update", f"nodename={box.await_file('node')}", "state=down", "reason=test")
     assert host.wait() == 0 and endings(box) == [("m", "failed", "lost"), ("m", "success", None)]
 
 
 def test_a_lost_job_that_runs_on_is_stopped_before_the_next_attempt(box, cluster):
-    plan(box, "[module m]\noutputs = out\nrun =\n"
-              "    if [ $MULLIGAN_ATTEMPT = 1 ]; then\n"
-              "        echo $SLURMD_NODENAME $$ > where; while :; do echo stale >> out; sleep 0.01; done\n"
-              "    fi\n    sleep 0.2; echo fresh >> out")
+    plan(
+        box,
+        "[module m]\noutputs = out\nrun =\n"
+        "    if [ $MULLIGAN_ATTEMPT = 1 ]; then\n"
+        "        echo $SLURMD_NODENAME $$ > where; while :; do echo stale >> out; sleep 0.01; "
+        "done\n"
+        "    fi\n    sleep 0.2; echo fresh >> out",
+    )
     host = box.start("run")
     node, pid = box.await_file("where").split()
     cluster.stop(node, signal.SIGKILL)
@@ -135,12 +167,16 @@ def test_a_lost_job_that_runs_on_is_stopped_before_the_next_attempt(box, cluster
 
 
 def test_a_frozen_job_that_wakes_spoils_the_attempt_that_it_meets(box, cluster):
-    plan(box, f"""[slurm]\nlost_wait = 300ms\n[module m]\noutputs = out\nrun =
+    plan(
+        box,
+        f"""[slurm]\nlost_wait = 300ms\n[module m]\noutputs = out\nrun =
     case $MULLIGAN_ATTEMPT in
-    1) echo $SLURMD_NODENAME $(ps -o sid= $$) > where; until [ -e second ]; do sleep 0.01; done; echo stale >> out; sleep 1000;;
+    1) echo $SLURMD_NODENAME $(ps -o sid= $$) > where
+       until [ -e second ]; do sleep 0.01; done; echo stale >> out; sleep 1000;;
     2) echo x > second; {HOLD};;
     esac
-    echo fresh >> out""")
+    echo fresh >> out""",
+    )
     host = box.start("run")
     node, session = box.await_file("where").split()
     frozen = box.command(["ps", "-o", "pid=", "--sid", session]).stdout.split()
@@ -156,8 +192,11 @@ def test_a_frozen_job_that_wakes_spoils_the_attempt_that_it_meets(box, cluster):
 
 
 def test_a_controller_that_is_down_delays_the_run_and_fails_nothing(box, cluster):
-    plan(box, f"[module a]\nrun = echo x > up; {HOLD}\n[module gate]\nrunner = local\nrun = {HOLD}\n"
-              "[module b]\nrequires = gate\nrun = echo x >> b")
+    plan(
+        box,
+        f"[module a]\nrun = echo x > up; {HOLD}\n[module gate]\nrunner = local\nrun = {HOLD}\n"
+        "[module b]\nrequires = gate\nrun = echo x >> b",
+    )
     host = box.start("run")
     box.await_file("up")
     cluster.stop("controller")
@@ -169,10 +208,13 @@ def test_a_controller_that_is_down_delays_the_run_and_fails_nothing(box, cluster
 
 
 def test_the_next_run_adopts_what_a_killed_host_left(box, cluster):
-    plan(box, f"""[module setup]\nrunner = local\nrun = true
+    plan(
+        box,
+        f"""[module setup]\nrunner = local\nrun = true
 [module long]\nrequires = setup\noutputs = long\nretries = 0\nrun = echo x >> long; {HOLD}
 [module short]\noutputs = short\nrun = echo x >> short; until [ -e soon ]; do sleep 0.05; done
-[module edited]\noutputs = edited\nrun = echo old >> edited; echo $$ > pid; sleep 1000""")
+[module edited]\noutputs = edited\nrun = echo old >> edited; echo $$ > pid; sleep 1000""",
+    )
     host = box.start("run")
     for name in "long", "short", "pid":
         box.await_file(name)
@@ -180,7 +222,12 @@ def test_the_next_run_adopts_what_a_killed_host_left(box, cluster):
     host.wait()
     box.write("soon", "")
     wait_for(lambda: len(cluster.jobs()) == 2)
-    box.write("plan.ini", box.read("plan.ini").replace("echo old >> edited; echo $$ > pid; sleep 1000", "echo new >> edited"))
+    box.write(
+        "plan.ini",
+        box.read("plan.ini").replace(
+            "echo old >> edited; echo $$ > pid; sleep 1000", "echo new >> edited"
+        ),
+    )
     host = box.start("run")
     wait_for(lambda: box.read("edited") == "new\n")
     box.write("go", "")
@@ -196,15 +243,19 @@ def test_a_job_that_slurm_has_forgotten_is_collected_from_its_own_report(box, cl
     assert box.read("out") == "x\n" and len(box.ledger()) == 1
 
 
-TIMED_OUT = 'echo "sbatch: error: Batch job submission failed: Socket timed out on send/recv operation" >&2; exit 1'
+TIMED_OUT = 'echo "sbatch: error: Socket timed out on send/recv operation" >&2; exit 1'
 
 
-@pytest.mark.parametrize("script", [
-    f'$real "$@" > /dev/null; {TIMED_OUT}',
-    f'[ -e tried ] && exec $real "$@"; touch tried; {TIMED_OUT}',
-    'cat > script; $real "$@" script > /dev/null; exec $real "$@" script',
-    '[ -e tried ] && exec $real "$@"; touch tried; $real "$@"; kill -9 $PPID',
-    '[ -e tried ] && exec $real "$@"; touch tried; kill -9 $PPID'])
+@pytest.mark.parametrize(
+    "script",
+    [
+        f'$real "$@" > /dev/null; {TIMED_OUT}',
+        f'[ -e tried ] && exec $real "$@"; touch tried; {TIMED_OUT}',
+        'cat > script; $real "$@" script > /dev/null; exec $real "$@" script',
+        '[ -e tried ] && exec $real "$@"; touch tried; $real "$@"; kill -9 $PPID',
+        '[ -e tried ] && exec $real "$@"; touch tried; kill -9 $PPID',
+    ],
+)
 def test_an_attempt_runs_once_whatever_befalls_its_submission(box, cluster, script):
     wrap(box, "sbatch", script)
     plan(box, "[module m]\nrun = echo x >> ran")
@@ -215,16 +266,27 @@ def test_an_attempt_runs_once_whatever_befalls_its_submission(box, cluster, scri
 
 
 def test_a_rejected_or_hopeless_request_is_a_spawn_failure(box, cluster):
-    plan(box, "[module rejected]\nslurm_args = --partition=none\nrun = true\n[module hopeless]\ntimeout = 2h\nrun = true")
+    plan(
+        box,
+        "[module rejected]\nslurm_args = --partition=none\nrun = true\n[module hopeless]\n"
+        "timeout = 2h\nrun = true",
+    )
     box.run(status=1)
     rejected, hopeless = box.ledger()
     assert rejected["kind"] == hopeless["kind"] == "spawn"
-    assert "nvalid partition" in rejected["error_message"] and "PartitionTimeLimit" in hopeless["error_message"]
+    assert (
+        "nvalid partition" in rejected["error_message"]
+        and "PartitionTimeLimit" in hopeless["error_message"]
+    )
     assert not cluster.jobs()
 
 
 def test_ctrl_c_cancels_the_jobs(box, cluster):
-    plan(box, "[slurm]\nmax_jobs = 3\n[module m]\nforeach = n in 1 2 3 4\ncpus = 8\nrun = echo $$ >> pids; sleep 1000")
+    plan(
+        box,
+        "[slurm]\nmax_jobs = 3\n[module m]\nforeach = n in 1 2 3 4\ncpus = 8\n"
+        "run = echo $$ >> pids; sleep 1000",
+    )
     host = box.start("run")
     wait_for(lambda: len(box.lines("pids")) == 2 and len(cluster.jobs()) == 3)
     host.send_signal(signal.SIGINT)
@@ -250,7 +312,9 @@ def test_popgen_gives_the_same_as_locally(box, cluster):
         box.write("chr22.vcf.gz", vcf)
         box.write("populations.tsv", table)
         own.run("--runner", runner, "--set", f"mirror=file://{box.path}")
-        results.append({path.relative_to(own.path): path.read_bytes() for path in own.path.glob("[!.]*/*")})
+        results.append(
+            {path.relative_to(own.path): path.read_bytes() for path in own.path.glob("[!.]*/*")}
+        )
         results[-1]["summary"] = own.read("summary.tsv")
     assert results[0] == results[1] and len(results[0]) > 20
 
