@@ -64,7 +64,7 @@ void refresh_folder_of(const char *path)
     DIR *listing = opendir(folder);
 
     if (listing) {
-        readdir(listing);
+        (void)readdir(listing);
         closedir(listing);
     }
     free(folder);

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2317
 # The body of every Slurm job. Before it, the host sets:
 #   stem      where the job's files are: .lease, .claim and .status, beside its logs
 #   woke      a file to create if we find that we ran on after being given up for lost
@@ -22,10 +22,17 @@ now_ms() { date +%s%3N; }
 
 members() { grep -ls "^Max file locks  *$tag " /proc/[0-9]*/limits | cut -d/ -f3; }
 
-# Fails if some are left when the grace period is over.
-await_members() {
+session_of() { sed 's/.*) //' "/proc/$1/stat" 2>/dev/null | cut -d' ' -f4; }
+
+# Those that have not made themselves daemons.
+lingerers() {
+    for member in $(members); do [ "$(session_of "$member")" != "$(session_of $$)" ] || echo "$member"; done
+}
+
+# Waits until a function lists nothing. Fails if the grace period is over first.
+await() {
     local deadline=$(($(now_ms) + grace_ms))
-    while [ -n "$(members)" ]; do
+    while [ -n "$("$1")" ]; do
         [ "$(now_ms)" -lt "$deadline" ] || return 1
         sleep 0.1
     done
@@ -34,7 +41,7 @@ await_members() {
 signal_members() { members | xargs -r kill -s "$1" 2>/dev/null; }
 
 end_members() {
-    [ "$1" = KILL ] || { signal_members TERM; signal_members CONT; await_members; }
+    [ "$1" = KILL ] || { signal_members TERM; signal_members CONT; await members; }
     while signal_members KILL; [ -n "$(members)" ]; do sleep 0.1; done
 }
 
@@ -83,13 +90,19 @@ step() {
     : >"$stem.shell"
     (
         ulimit -S -x "$tag"
-        cd "$folder" 2>&3 && exec env -i "${environment[@]}" "${shell[@]}" -c "$2" 2>&3 3>&-
+        cd "$folder" 2>&3 || exit
+        set -- "${shell[@]}" -c "$2"
+        for mulligan_entry in "${environment[@]}"; do
+            unset -v "${mulligan_entry%%=*}" && export "${mulligan_entry?}"
+        done 2>/dev/null
+        export PWD
+        exec "$@" 2>&3 3>&-
     ) </dev/null &
     wait $!
     status=$?
     if [ "$status" -gt 128 ] && [ -s "$stem.shell" ]; then status=$((status - 128)); else status=$((status << 8)); fi
     [ "$status" -eq 0 ] || finish
-    await_members || { note=lingered; end_members TERM; }
+    await lingerers || { note=lingered; end_members TERM; }
 }
 
 phase=run status=0 note=- began=$(now_ms)

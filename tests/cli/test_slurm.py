@@ -109,6 +109,9 @@ def test_endings_are_as_they_are_locally(box, cluster):
         [module absent]
         outputs = absent
         run = true
+        [module daemon]
+        outputs = daemon
+        run = touch daemon; setsid -f sleep 3 > /dev/null 2>&1
         [module lingers]
         outputs = lingers
         run = touch lingers; sleep 1000 &
@@ -116,7 +119,7 @@ def test_endings_are_as_they_are_locally(box, cluster):
     )
     seen = []
     for runner in "local", "slurm":
-        box.run("--runner", runner, "-j8", status=1)
+        box.run("--runner", runner, "-j8", "--force", status=1)
         seen.append(
             [
                 [row[key] for key in ("kind", "exit_code", "signal", "error_message")]
