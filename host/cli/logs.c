@@ -12,7 +12,7 @@
 #define CHUNK 65536
 #define LINE_MAX_BYTES (4 << 20)
 
-/* The ledger has no secrets, so those of the context and the command come from the plan. */
+/* The ledger has no secrets, so those that stand in a module's commands come from the plan. */
 static string_array learn_secrets(const char *plan, const char *module)
 {
     string_array secrets = {0};
@@ -21,11 +21,13 @@ static string_array learn_secrets(const char *plan, const char *module)
 
     plan_file_init(&file, plan);
     plan_file_read(&file, &ignored);
-    array_each (variable, &file.context)
-        mask_learn(variable->name, variable->value);
-    array_each (spec, &file.modules)
-        if (spec->run && strncmp(spec->name, module, strlen(spec->name)) == 0)
-            free(mask_command(spec->run, &secrets));
+    array_each (spec, &file.modules) {
+        const char *texts[] = {spec->run, spec->validate, spec->foreach};
+
+        for (size_t i = 0; i < LENGTH(texts); i++)
+            if (texts[i] && strncmp(spec->name, module, strlen(spec->name)) == 0)
+                free(mask_command(texts[i], &secrets));
+    }
     plan_file_finish(&file);
     errors_finish(&ignored);
     return secrets;
@@ -81,6 +83,18 @@ static bool print_stream(const struct state *state, const struct attempt_record 
     return ok;
 }
 
+static void import_masks(const struct state *state, const struct attempt_record *attempt)
+{
+    char *log = path_join(state->path, attempt->log), *path = path_beside(log, MASKS_NAME);
+    struct buf masks = {0};
+
+    if (*attempt->log && file_read(path, LINE_MAX_BYTES, &masks))
+        mask_import(buf_text(&masks));
+    buf_finish(&masks);
+    free(path);
+    free(log);
+}
+
 static int print_logs(struct records *records, const struct arguments *arguments,
                       struct attempt_record *attempt, struct errors *errors)
 {
@@ -89,6 +103,7 @@ static int print_logs(struct records *records, const struct arguments *arguments
                                : learn_secrets(plan_path(arguments), attempt->facts.module);
     bool both = arguments->only_out == arguments->only_err, ok = true;
 
+    import_masks(&records->state, attempt);
     ledger_read_evidence(records->state.ledger, attempt);
     for (int is_err = 0; ok && is_err <= 1; is_err++) {
         const char *ending = is_err ? "err" : "out";

@@ -50,7 +50,7 @@ static size_t name_length(struct excerpt line)
 
 static bool is_named_like_exception(struct excerpt name)
 {
-    static const char *const endings[] = {"Error", "Exception"};
+    static const char *const endings[] = {"Error", "Exception", "ExceptionGroup"};
 
     for (size_t i = 0; i < LENGTH(endings); i++) {
         size_t size = strlen(endings[i]);
@@ -156,7 +156,10 @@ static void read_line(struct reader *reader, struct excerpt line, const char *ne
     /* Frames, quoted source and the boxes that some tools draw around them. */
     bool inner = *line.text == ' ' || *line.text == '\t' || *line.text == '\xe2';
 
-    if (reader->state == AWAITING_R_MESSAGE) {
+    if (starts(line, "  | ") && line.text[4] != ' ' &&
+        take_exception(reader, from(line, line.text + 4), false)) {
+        reader->state = PLAIN; /* a Python exception group */
+    } else if (reader->state == AWAITING_R_MESSAGE) {
         reader->error.message = from(line, line.text + starts(line, "! "));
         reader->state = PLAIN;
     } else if (reader->state == IN_R_WARNINGS) {

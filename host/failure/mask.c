@@ -1,6 +1,7 @@
 #include "failure/mask.h"
 
 #include "failure/shapes.h"
+#include "util/hash.h"
 #include "util/text.h"
 
 #include <ctype.h>
@@ -14,7 +15,12 @@
 /* A shorter one is hidden only where it stands as a word. */
 #define DISTINCT_MIN 8
 
+struct fingerprint {
+    uint32_t length, salt, hash;
+};
+
 static string_array known;
+static ARRAY(struct fingerprint) imported;
 
 static void remember(string_array *secrets, const char *text, size_t length)
 {
@@ -79,15 +85,53 @@ void mask_learn(const char *name, const char *value)
     learn(name, strlen(name), value);
 }
 
+void mask_export(struct buf *out)
+{
+    learn_environment();
+    array_each (secret, &known) {
+        uint32_t salt = arc4random();
+
+        buf_printf(out, "%zu %u %u\n", strlen(*secret), salt,
+                   (uint32_t)XXH3_64bits_withSeed(*secret, strlen(*secret), salt));
+    }
+}
+
+void mask_import(const char *text)
+{
+    for (char *end; *text; text = end) {
+        struct fingerprint print = {strtoul(text, &end, 10)};
+
+        print.salt = strtoul(end, &end, 10);
+        print.hash = strtoul(end, &end, 10);
+        if (!print.length)
+            break;
+        array_push(&imported, print);
+    }
+}
+
+static void add_match(const char *text, const char *at, size_t length, span_array *spans)
+{
+    if (length >= DISTINCT_MIN ||
+        ((at == text || !isalnum((unsigned char)at[-1])) && !isalnum((unsigned char)at[length])))
+        array_push(spans, (struct span){at - text, at - text + length});
+}
+
+static void find_imported(const char *text, span_array *spans)
+{
+    array_each (print, &imported)
+        for (size_t at = 0, size = strlen(text); at + print->length <= size; at++)
+            if ((uint32_t)XXH3_64bits_withSeed(text + at, print->length, print->salt) ==
+                print->hash)
+                add_match(text, text + at, print->length, spans);
+}
+
 static void find_values(const char *text, const string_array *secrets, span_array *spans)
 {
     array_each (secret, secrets) {
         size_t length = strlen(*secret);
 
         for (const char *at = text; (at = strstr(at, *secret)); at += length)
-            if (length >= DISTINCT_MIN || ((at == text || !isalnum((unsigned char)at[-1])) &&
-                                           !isalnum((unsigned char)at[length])))
-                array_push(spans, (struct span){at - text, at - text + length});
+            add_match(text, at, length, spans);
     }
 }
 
@@ -106,6 +150,7 @@ static void hide(struct buf *out, size_t start, span_array *spans, const string_
 
     learn_environment();
     find_values(buf_text(out) + start, &known, spans);
+    find_imported(buf_text(out) + start, spans);
     if (also)
         find_values(buf_text(out) + start, also, spans);
     if (!spans->count)

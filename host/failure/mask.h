@@ -11,6 +11,13 @@
 
 void mask_learn(const char *name, const char *value);
 
+/*
+ * Lets a later process hide the same values without being told them: a line for each, of its
+ * length and a short salted hash.
+ */
+void mask_export(struct buf *out);
+void mask_import(const char *text);
+
 /* Appends bytes, cleaned as by text_clean() and then masked. also may hold further secrets. */
 void mask_add(struct buf *out, const char *bytes, size_t size, const string_array *also);
 

@@ -111,7 +111,7 @@ static char *choose_message(const struct mulligan_failure *failure, const char *
 }
 
 struct mulligan_failure *failure_create(const struct mulligan_failure *facts,
-                                        const struct ending *ending)
+                                        const struct ending *ending, const char *const *hints)
 {
     struct mulligan_failure failure = *facts, *result;
     struct buf out = {0}, err = {0};
@@ -120,6 +120,8 @@ struct mulligan_failure *failure_create(const struct mulligan_failure *facts,
     char *cause = ending->cause ? mask_text(ending->cause) : NULL;
     struct last_error error;
 
+    for (; hints && *hints; hints++)
+        free(mask_command(*hints, &secrets));
     failure.kind = ending->kind;
     failure.exit_code = ending->exit_code;
     failure.signal = ending->signal;

@@ -5,11 +5,12 @@
 #include "model/attempt.h"
 
 /*
- * facts has the module, the command as written, the attempt, its limits, seed and time. The result
- * is clean and masked, and free() ends it.
+ * facts has the module, the command as written, the attempt, its limits, seed and time. hints,
+ * which may be NULL, lists other texts that may hold secrets, such as the validator. The result is
+ * clean and masked, and free() ends it.
  */
 struct mulligan_failure *failure_create(const struct mulligan_failure *facts,
-                                        const struct ending *ending);
+                                        const struct ending *ending, const char *const *hints);
 
 /* Keeps the end of a stream that arrives piece by piece. */
 void tail_add(struct tail *tail, const char *bytes, size_t size);

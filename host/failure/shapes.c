@@ -39,7 +39,8 @@ bool shapes_secret_name(const char *name, size_t length)
                   "credentials|signature|authorization|cookie|",
                   name + start, end - start, false) ||
             among("|pass|auth|pat|sig|", name + start, end - start, true) ||
-            (start && among("|pwd|", name + start, end - start, true)))
+            ((start || strncmp(name, "PWD", 3) != 0) &&
+             among("|pwd|", name + start, end - start, true)))
             secret = true;
         else if (secret &&
                  among("|file|path|dir|sock|url|name|type|user|", name + start, end - start, true))
@@ -50,20 +51,30 @@ bool shapes_secret_name(const char *name, size_t length)
 
 static const char *found(struct search *search, const char *start, const char *end)
 {
-    /* "$TOKEN" names a secret and is none. */
-    if (end > start && !(start[0] == '$' &&
-                         (isalpha((unsigned char)start[1]) || start[1] == '{' || start[1] == '(')))
+    /* "$TOKEN" names a secret and is none; '$ecret' is one. */
+    bool reference = *start == '$' &&
+                     (isalpha((unsigned char)start[1]) || start[1] == '{' || start[1] == '(') &&
+                     (start == search->text || start[-1] != '\'');
+
+    if (end > start && !reference)
         array_push(search->spans, (struct span){start - search->text, end - search->text});
     return end;
+}
+
+/* Past the opening quote of "x", of \"x\" within a string, or of Python's b'x'; else NULL. */
+static const char *past_quote(const char *value)
+{
+    value += *value == '\\' || *value == 'b';
+    return *value && strchr(QUOTES, *value) ? value + 1 : NULL;
 }
 
 /* A quoted value, or one that runs up to any of the stops. */
 static const char *found_value(struct search *search, const char *value, const char *stops)
 {
-    if (*value == '\\' && value[1] == '"')
-        value++;
-    if (*value && strchr(QUOTES, *value))
-        return found(search, value + 1, value + 1 + strcspn(value + 1, (char[]){*value, '\n', 0}));
+    const char *inner = past_quote(value);
+
+    if (inner)
+        return found(search, inner, inner + strcspn(inner, (char[]){inner[-1], '\n', 0}));
     return found(search, value, value + strcspn(value, stops));
 }
 
@@ -100,25 +111,55 @@ static bool has_scheme(const char *value)
     return among("|bearer|basic|token|digest|", value, strcspn(value, " \n"), true);
 }
 
-/* Around a ":" or "=>": a header, or a field of a dumped structure. */
+/* The quote that opens shortly before a name, as in "> Cookie: x"; or 0. An apostrophe is none. */
+static char open_quote(const struct search *search, const char *name)
+{
+    const char *at = name;
+
+    while (at > search->text && name - at < NAME_MAX_BYTES && !strchr("\n" QUOTES, at[-1]))
+        at--;
+    if (at == search->text || !strchr(QUOTES, *--at))
+        return '\0';
+    return at + 1 == name || at == search->text || strchr(" \t\n(", at[-1]) ? *at : '\0';
+}
+
+/* To the end of the line, or of the quotes that the whole header stands in. */
+static const char *found_header(struct search *search, const char *name, const char *value)
+{
+    return found_value(search, value, (char[]){'\n', open_quote(search, name), '\0'});
+}
+
+/* Around a ":", "=>" or ",": a header, or a field of a dumped structure. */
 static const char *find_in_field(struct search *search, const char *mark, const char *value)
 {
-    const char *end = mark - (mark > search->text && mark[-1] == ' ' && *mark == '='), *name;
-    bool quoted = end > search->text && strchr(QUOTES, end[-1]), header;
+    const char *text = search->text, *end = mark - (mark > text && mark[-1] == ' ' && *mark == '='),
+               *name;
+    bool quoted = end > text && strchr(QUOTES, end[-1]), in_prose;
+    size_t token;
 
     end -= quoted;
+    end -= quoted && end > text && end[-1] == '\\';
     name = name_start(search, end);
-    if (!shapes_secret_name(name, end - name) || among("|key|keys|", name, end - name, true))
+    if ((*mark == ',' && !quoted) || !shapes_secret_name(name, end - name) ||
+        among("|key|keys|", name, end - name, true) || (name > text && strchr("/.@", name[-1])))
         return value;
     value += strspn(value, " \t");
-    header =
-        memchr(name, '-', end - name) || among("|authorization|cookie|", name, end - name, true);
     /* Neither "invalid token: expired" nor "failed to get authorization: timeout" holds one. */
-    if (header && !quoted && islower((unsigned char)*name) && name - search->text > 1 &&
-        name[-1] == ' ' && islower((unsigned char)name[-2]) && !has_scheme(value))
+    in_prose = islower((unsigned char)*name) && name - text > 1 && name[-1] == ' ' &&
+               islower((unsigned char)name[-2]) && !has_scheme(value);
+    if (among("|authorization|cookie|", name, end - name, false) && !in_prose &&
+        (*mark != ',' || past_quote(value)))
+        return found_header(search, name, value);
+    if (*mark == ',' || in_prose)
         return value;
-    if (header || (quoted && *value && strchr(QUOTES, *value)))
-        return found_value(search, value, "\n\"'");
+    if (past_quote(value))
+        return found_value(search, value, "");
+    /* X-Api-Key has one token. The host auth-service has a port, and a program a sentence. */
+    token = strcspn(value, " \t\n\\" QUOTES);
+    if (memchr(name, '-', end - name) &&
+        (value[token] != ' ' || !value[token + strspn(value + token, " ")]) &&
+        (value > mark + 1 || !isdigit((unsigned char)*value)))
+        return found(search, value, value + token);
     return value;
 }
 
@@ -131,25 +172,50 @@ static const char *find_in_assignment(struct search *search, const char *mark)
     if (mark[1] == '=' || !shapes_secret_name(name, mark - name) ||
         (!in_query && among("|key|keys|--key|sig|pass|", name, mark - name, true)))
         return mark + 1;
+    if (name > search->text && name[-1] == '\'' && *name == '-')
+        return found_value(search, mark + 1, "'\n"); /* the whole option is quoted */
     return found_value(search, mark + 1, in_query ? " \t\n&\"'<>)" : " \t\n&\"';");
 }
 
-/* --password x, -u user:password */
+/* Short options mean a password only to certain programs. mysql's must be joined to its value. */
+static void find_in_short_options(struct search *search)
+{
+    static const struct {
+        const char *program, *option;
+    } known[] = {{"mysql", " -p"},
+                 {"mariadb", " -p"},
+                 {"sshpass", " -p "},
+                 {" login ", "-p "},
+                 {"redis-cli", " -a "}};
+
+    for (size_t i = 0; i < LENGTH(known); i++) {
+        const char *program = strstr(search->text, known[i].program);
+        const char *option = program ? strstr(program, known[i].option) : NULL;
+
+        if (option && option < program + strcspn(program, "\n;|&"))
+            found_value(search, option + strlen(known[i].option), " \t\n;");
+    }
+}
+
+/* --password x; and user:password behind -u, -fsSu or --user. */
 static void find_in_options(struct search *search)
 {
     for (const char *at = search->text; (at = strstr(at, " -"));) {
         const char *name = at + 1, *value;
-        size_t length = strcspn(name, " \t\n=");
+        size_t length = name[1] == 'u' ? 2 : strcspn(name, " \t\n=");
+        bool is_long = name[1] == '-';
 
         at = name + length;
-        value = at + strspn(at, " \t");
-        if (value == at || *value == '-')
+        value = at + strspn(at, " \t=");
+        if (*value == '-')
             continue;
-        if (among("|-u|--user|--proxy-user|", name, length, true)
-                ? memchr(value, ':', strcspn(value, " \t\n")) != NULL
-                : name[1] == '-' && shapes_secret_name(name, length) &&
-                      !among("|--key|", name, length, true))
+        if (is_long ? among("|--user|--proxy-user|", name, length, true) : at[-1] == 'u') {
+            if (memchr(value, ':', strcspn(value, " \t\n")))
+                at = found_value(search, value, " \t\n");
+        } else if (is_long && shapes_secret_name(name, length) &&
+                   !among("|--key|", name, length, true)) {
             at = found_value(search, value, " \t\n");
+        }
     }
 }
 
@@ -157,10 +223,10 @@ void shapes_find(const char *text, bool command, span_array *spans)
 {
     struct search search = {text, spans};
 
-    for (const char *at = text; (at = strpbrk(at, ":="));) {
+    for (const char *at = text; (at = strpbrk(at, ":=,"));) {
         if (at[0] == ':' && at[1] == '/' && at[2] == '/')
             at = find_in_url(&search, at + 3);
-        else if (at[0] == ':' || at[1] == '>')
+        else if (at[0] != '=' || at[1] == '>')
             at = find_in_field(&search, at, at + 1 + (at[0] == '='));
         else
             at = find_in_assignment(&search, at);
@@ -172,6 +238,8 @@ void shapes_find(const char *text, bool command, span_array *spans)
         if (at - token >= 16)
             found(&search, token, at);
     }
-    if (command)
+    if (command) {
         find_in_options(&search);
+        find_in_short_options(&search);
+    }
 }

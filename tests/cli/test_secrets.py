@@ -81,3 +81,17 @@ def test_nor_in_an_error_about_the_plan(box):
         f"inputs = http://me:{SECRETS['url']}@x"
     )
     assert "QZQ" not in box.refused()
+
+
+def test_logs_masks_what_only_the_run_knew(box):
+    box.plan("[context]\napi_key = none\n[module m]\nrun = echo $api_key $API_TOKEN")
+    box.shell("API_TOKEN=one-QZQZQZ mulligan run --set api_key=two-QZQZQZ")
+    assert box("logs").stdout == "*** ***\n"
+
+
+def test_a_validator_and_a_foreach_value_hold_secrets_too(box):
+    box.plan(
+        "[module m]\nforeach = u in ftp://me:one-QZQZQZ@host\nrun = echo ${u:9:10} >&2\n"
+        "validate = sh -c 'echo error: $2 >&2; exit 1' - --password two-QZQZQZ"
+    )
+    assert "QZQ" not in box("run", status=1).stdout + box("logs").stdout

@@ -37,7 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     tail_add(size % 2 ? &ending.out : &ending.err, (const char *)data, size);
     ending.err.cut = size % 3 == 0;
     facts.command = command;
-    failure = failure_create(&facts, &ending);
+    failure = failure_create(&facts, &ending, NULL);
     check(failure->command, SIZE_MAX);
     check(failure->error_type, 1024);
     check(failure->error_message, 8192);

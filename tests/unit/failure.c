@@ -15,7 +15,7 @@ static struct mulligan_failure *failure_of(const char *command, int status, cons
     ending_init(&ending);
     ending_set_status(&ending, status);
     tail_add(&ending.err, err, strlen(err));
-    failure = failure_create(&facts, &ending);
+    failure = failure_create(&facts, &ending, NULL);
     ending_finish(&ending);
     return failure;
 }
@@ -40,6 +40,9 @@ TEST(traces_give_their_exception)
     check_error("Exception in thread \"main\" java.io.IOException: no\n\tat A.b(A.java:1)\nCaused "
                 "by: java.net.BindException: x\n",
                 "java.io.IOException", "no");
+    check_error("  + Exception Group Traceback (most recent call last):\n  |   File \"a\"\n  | "
+                "ExceptionGroup: two\n  +-----\n",
+                "ExceptionGroup", "two");
     check_error(
         "/a.js:1\nthrow e\n^\n\nTypeError [ERR_X]: bad\n    at f (/a.js:1:1)\n\nNode.js v20.1.0\n",
         "TypeError", "bad");
@@ -86,7 +89,16 @@ TEST(credentials_are_known_by_their_shape)
     check_masked("{'X-Api-Key': 'abc', \"password\": \"a b\"}",
                  "{'X-Api-Key': '***', \"password\": \"***\"}");
     check_masked("GET /a?x=1&access_token=abc&y=2", "GET /a?x=1&access_token=***&y=2");
-    check_masked("PGPASSWORD=abc psql", "PGPASSWORD=*** psql");
+    check_masked("PGPASSWORD=abc psql PGPASSWORD='$ecret'", "PGPASSWORD=*** psql PGPASSWORD='***'");
+    check_masked("send: b'GET /\\r\\nAuthorization: Basic abc'",
+                 "send: b'GET /\\r\\nAuthorization: ***");
+    check_masked("{\\\"password\\\": \\\"abc\\\"}", "{\\\"password\\\": \\\"***\"}");
+    check_masked("(b'Authorization', b'Basic abc') { token: 'abc' }",
+                 "(b'Authorization', b'***') { token: '***' }");
+    check_masked("Authorization: Digest response=\"abc\"", "Authorization: ***");
+    check_masked("echo \"> Authorization: Basic YQ==\" >&2", "echo \"> Authorization: ***\" >&2");
+    check_masked("can't send Cookie: a='b'", "can't send Cookie: ***");
+    check_masked("-H 'X-Api-Key: abc' x", "-H 'X-Api-Key: ***' x");
 }
 
 TEST(ordinary_text_is_left_alone)
@@ -94,6 +106,8 @@ TEST(ordinary_text_is_left_alone)
     check_masked("http://host:8080/a@b and me@host", NULL);
     check_masked("invalid token: expired; KeyError: 'key'; sorted(key=len)", NULL);
     check_masked("failed to get authorization: connection refused", NULL);
+    check_masked("http://auth-service:8080/v1 failed\nrefresh-token: Connection refused\nauth-a:1",
+                 NULL);
     check_masked("-H \"Authorization: $header\" TOKEN_FILE=/run/a", NULL);
 }
 
@@ -114,6 +128,12 @@ TEST(a_secret_in_the_command_is_hidden_in_its_output)
 
     assert_string_equal(failure->command, "get --password *** -u ***");
     assert_string_equal(failure->stderr_tail, "bad: ***, ***\n");
+    free(failure);
+    failure = failure_of(
+        "mysql -uroot -pabc; sshpass -p abc; mkdir -p d; x 'a;Pwd=abc;' '--token=a b'", 1 << 8, "");
+    assert_string_equal(
+        failure->command,
+        "mysql -uroot -p***; sshpass -p ***; mkdir -p d; x 'a;Pwd=***;' '--token=***'");
     free(failure);
 }
 
