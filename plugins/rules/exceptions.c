@@ -44,8 +44,11 @@ static const char *base_of(const char *type)
 
 static bool is_named(const char *type, const char *name)
 {
-    size_t length = strlen(type), size = strlen(name);
+    size_t length = strlen(type), size = strlen(name), package = strcspn(name, ".");
 
+    /* As a package exports it: requests.HTTPError for requests.exceptions.HTTPError. */
+    if (name[package] && !strchr(name + package + 1, '.') && strncmp(type, name, package + 1) == 0)
+        return strcmp(strrchr(type, '.'), name + package) == 0;
     return length >= size && strcmp(type + length - size, name) == 0 &&
            (length == size || strchr(".:$", type[length - size - 1]));
 }

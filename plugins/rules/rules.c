@@ -40,6 +40,7 @@ struct rule {
     char *name;
     char *texts[FIELDS]; /* as written, or NULL */
     pcre2_code *message, *output;
+    int32_t option; /* one of its own, to blame */
     bool subclasses;
     int action;
     int64_t delay_ms;
@@ -86,7 +87,9 @@ static int test_item(const struct rule *rule, enum field field, const char *item
 
     switch (field) {
     case EXCEPTION:
-        return *item ? exception_matches(item, failure->error_type, rule->subclasses) : -1;
+        return *item && !(*item & 0x80) && !strchr(item, ';')
+                   ? exception_matches(item, failure->error_type, rule->subclasses)
+                   : -1;
     case EXIT:
         return test_exit(item, failure->exit_code);
     case SIGNAL:
@@ -195,7 +198,52 @@ static int read_option(const struct mulligan_setup *setup, uint32_t option, stru
     rule = rule_named(rules, key, dot - key);
     if (!rule || mulligan_parse_keyword(dot + 1, field_names, &field) != 0)
         return setup->reject(setup, (int32_t)option, "out of memory");
+    rule->option = (int32_t)option;
     return set_field(setup, option, rule, field);
+}
+
+static bool has_condition(const struct rule *rule)
+{
+    for (enum field field = 0; field <= OUTPUT; field++)
+        if (rule->texts[field])
+            return true;
+    return false;
+}
+
+/* One letter apart, or the same letters in another order. */
+static bool is_slip_for(const char *name, const char *other)
+{
+    int balance[256] = {0}, apart = 0;
+
+    for (; *name; name++)
+        balance[(unsigned char)(*name | 0x20)]++;
+    for (const char *at = other; *at; at++)
+        balance[(unsigned char)(*at | 0x20)]--;
+    for (int byte = 0; byte < 256; byte++)
+        apart += abs(balance[byte]) * (byte >= 'a' ? 1 : 3);
+    return strlen(other) >= 4 && apart <= 2;
+}
+
+/* "deneid.action" beside "denied.exception" would be a rule that matches everything. */
+static int check_names(const struct mulligan_setup *setup, const struct rules *rules)
+{
+    const struct rule *end = rules->items + rules->count;
+    char message[512];
+
+    for (const struct rule *rule = rules->items; rule < end; rule++) {
+        for (const struct rule *other = rules->items; other < end && !has_condition(rule);
+             other++) {
+            if (has_condition(other) && !(rule->texts[ACTION] && other->texts[ACTION]) &&
+                is_slip_for(rule->name, other->name)) {
+                snprintf(message, sizeof message,
+                         "the rule %.99s has no condition (did you mean %.99s?); for one that "
+                         "matches everything, choose a name less like it",
+                         rule->name, other->name);
+                return setup->reject(setup, rule->option, message);
+            }
+        }
+    }
+    return 0;
 }
 
 static void close_rules(void *state)
@@ -237,6 +285,7 @@ static int open_rules(const struct mulligan_setup *setup, void **state)
     if (rules->count > RULES_MAX)
         status =
             setup->reject(setup, MULLIGAN_UNSET, "there are more rules than the limit of 10000");
+    status = status ? status : check_names(setup, rules);
     if (status == 0)
         *state = rules;
     else

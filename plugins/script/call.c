@@ -12,6 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define LOOK_MS 20
+
 static void become(char *const *argv, const char *folder, const int *streams, pid_t parent)
 {
     struct rlimit memory;
@@ -31,15 +33,23 @@ static void become(char *const *argv, const char *folder, const int *streams, pi
     _exit(127);
 }
 
-static int gather(struct call *call, int out, int err)
+/* Until the program has exited, not until the end of its streams: a child may keep those. */
+static int gather(struct call *call, pid_t pid, int out, int err)
 {
     struct pollfd polled[] = {{out, POLLIN}, {err, POLLIN}};
     char *texts[] = {call->out, call->err};
     size_t *sizes[] = {&call->out_size, &call->err_size};
 
     while (polled[0].fd >= 0 || polled[1].fd >= 0) {
-        if (poll(polled, 2, -1) < 0)
+        siginfo_t ended = {0};
+        int ready;
+
+        waitid(P_PID, pid, &ended, WEXITED | WNOHANG | WNOWAIT);
+        ready = poll(polled, 2, ended.si_pid ? 0 : LOOK_MS);
+        if (ready < 0)
             return errno;
+        if (ended.si_pid && !ready)
+            break;
         for (int i = 0; i < 2; i++) {
             ssize_t got;
 
@@ -75,7 +85,7 @@ int call_run(struct call *call, char *const *argv, const char *folder, const cha
     close(out[1]);
     close(err[1]);
     if (pid > 0) {
-        cause = gather(call, out[0], err[0]);
+        cause = gather(call, pid, out[0], err[0]);
         if (cause)
             kill(pid, SIGKILL);
         waitpid(pid, &call->status, 0);

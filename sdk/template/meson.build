@@ -3,7 +3,7 @@ project('@NAME@', 'c', version: '0.1.0', default_options: ['c_std=gnu11', 'warni
 # If this is not found, add PREFIX/share/pkgconfig to PKG_CONFIG_PATH.
 sdk = dependency('mulligan-sdk')
 
-shared_module('@NAME@', 'policy.c',
+plugin = shared_module('@NAME@', 'policy.c',
   name_prefix: '',
   gnu_symbol_visibility: 'hidden',
   dependencies: sdk,
@@ -11,4 +11,5 @@ shared_module('@NAME@', 'policy.c',
   install_dir: sdk.get_variable('plugindir'))
 
 test('@NAME@',
-  executable('test-@NAME@', 'test.c', 'policy.c', dependencies: [sdk, dependency('cmocka')]))
+  executable('test-@NAME@', 'test.c', 'policy.c', dependencies: [sdk, dependency('cmocka')]),
+  depends: plugin)

@@ -47,6 +47,7 @@ def actions(box, *failures, **options):
             trace("MyHTTPError: x"),
         ),
         ({"exception": "a.b.E"}, trace("a.b.E: x"), trace("c.E: x")),
+        ({"exception": "a.E"}, trace("a.b.E: x"), trace("ab.E: x")),
         ({"exception": "Exception"}, trace("my.Own: x"), trace("KeyboardInterrupt")),
         ({"exit": "3, 64-78 ; sysexits"}, {"exit_code": 75}, {"exit_code": 79}),
         ({"signal": "sigterm 9"}, {"exit_code": None, "signal": 9}, {"exit_code": 9}),
@@ -218,6 +219,7 @@ def test_script_speaks_the_fields_of_decide(box):
     "body, outcome",
     [
         ("", "default"),
+        ("sleep 1000 &", "default"),
         ("echo nonsense", "error"),
         ('echo \'{"action": "maybe"}\'', "error"),
         ('echo \'{"action": "fail"}\'; exit 1', "error"),
@@ -329,3 +331,16 @@ def test_the_default_chain_on_recorded_failures(box):
     for case, verdict, _ in rated:
         if "retry_after_s" in case:
             assert verdict["delay_ms"] == 1000 * case["retry_after_s"], case["id"]
+
+
+@pytest.mark.parametrize(
+    "rules, cause",
+    [
+        ({"denied__exit": "1", "deneid__action": "fail"}, "did you mean denied?"),
+        ({"r__reason": "never\n r.action = fail"}, "indented deeper"),
+        ({"r__exception": "A; B"}, "error types"),
+    ],
+)
+def test_a_slip_does_not_silently_change_a_rule(box, rules, cause):
+    box.chain(policy("p", "rules", **rules))
+    assert cause in box("check", "--chain", "chain.ini", status=2).stderr

@@ -184,6 +184,8 @@ TEST(a_number_is_a_status_only_where_it_is_announced_or_named)
         {"cannot open /data/404/x", 0},
         {"wrote 503 bytes", 0},
         {"exit status 429", 0},
+        {"worker exited with status 404", 0},
+        {"got response 450 bytes", 0},
         {"Key (id)=(503) already exists.", 0},
         {"status 5030", 0},
         {"user id 404 not found", 0}};
@@ -206,6 +208,11 @@ TEST(retry_after_is_seconds_or_a_date)
 {
     assert_int_equal(retry_after("HTTP/1.1 503\nRetry-After: 30\n"), 30000);
     assert_int_equal(retry_after("{'retry-after': '8'}"), 8000);
+    assert_int_equal(retry_after("retry-after: 30\nretry-after-ms: 5\nexpose: Retry-After, X\n"),
+                     30000);
+    assert_int_equal(retry_after("retry after 500ms"), 500);
+    assert_int_equal(retry_after("retry after 1.5 minutes"), 90000);
+    assert_int_equal(retry_after("Retry after 2027-01-01T00:00"), MULLIGAN_UNSET);
     assert_int_equal(retry_after("Retry-After: Sun, 06 Nov 1994 08:50:37 GMT\n"), 60000);
     assert_int_equal(
         retry_after(

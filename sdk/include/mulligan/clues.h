@@ -379,15 +379,17 @@ static inline void mulligan_scan_(struct mulligan_scan_ *scan, const char *text,
             continue;
         at_heading = traceback && mulligan_has_(line, stop, "Traceback (most");
         /* What lies before a Python traceback counts only if it is chained to it. */
-        if (mulligan_starts_(line, "The above exception was the direct cause"))
+        if (mulligan_starts_(line, "The above exception was the direct cause")) {
             scan->rooted = false;
-        else if (mulligan_starts_(line, "During handling of the above") || at_heading)
             continue;
-        else if (after_heading && scan->rooted)
+        }
+        if (mulligan_starts_(line, "During handling of the above") || at_heading)
+            continue;
+        if (after_heading && scan->rooted)
             return;
-        else if (!mulligan_is_quotation_(scan, text, line, stop) &&
-                 (!mulligan_take_line_(scan, line, stop) ||
-                  (scan->rooted && scan->exception && !(traceback && traceback < line))))
+        if (!mulligan_is_quotation_(scan, text, line, stop) &&
+            (!mulligan_take_line_(scan, line, stop) ||
+             (scan->rooted && scan->exception && !(traceback && traceback < line))))
             return;
     }
 }

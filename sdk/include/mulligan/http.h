@@ -47,7 +47,8 @@ static inline bool mulligan_announces_status_(const char *text, const char *at)
         if (start == end || strncmp(start, *cue, size) != 0)
             continue;
         /* A process has an exit status, and a program an error code of its own. */
-        if (start - text >= 5 && mulligan_starts_(start - 5, "exit "))
+        if ((start - text >= 5 && mulligan_starts_(start - 5, "exit ")) ||
+            mulligan_has_(text, start, "exited with"))
             return false;
         return strcmp(*cue, "error code") != 0 || strstr(text, "http") || strstr(text, "api") ||
                strstr(text, "openai");
@@ -69,7 +70,8 @@ static inline int mulligan_http_status(const struct mulligan_clue *clue)
         int status;
 
         if (strspn(at, "0123456789") != 3 || *at < '4' || *at > '5' ||
-            mulligan_is_word_byte_(at[3]) ||
+            mulligan_is_word_byte_(at[3]) || mulligan_starts_(at + 3, " bytes") ||
+            mulligan_starts_(at + 3, " ms") ||
             ((at[3] == '.' || at[3] == ',') && at[4] >= '0' && at[4] <= '9'))
             continue;
         status = (at[0] - '0') * 100 + (at[1] - '0') * 10 + (at[2] - '0');
@@ -83,10 +85,10 @@ static inline int mulligan_http_status(const struct mulligan_clue *clue)
     return found;
 }
 
-/* The last place where a text has a word, given in lower case, in any case; or NULL. */
-static inline const char *mulligan_find_last_(const char *text, const char *word)
+/* The first place where a text has a word, given in lower case, in any case; or NULL. */
+static inline const char *mulligan_find_(const char *text, const char *word)
 {
-    const char firsts[] = {*word, (char)(*word & ~0x20), '\0'}, *found = NULL;
+    const char firsts[] = {*word, (char)(*word & ~0x20), '\0'};
 
     for (; (text = strpbrk(text, firsts)); text++) {
         size_t same = 1;
@@ -94,9 +96,10 @@ static inline const char *mulligan_find_last_(const char *text, const char *word
         while (word[same] && (text[same] == word[same] ||
                               (text[same] >= 'A' && (text[same] | 0x20) == word[same])))
             same++;
-        found = word[same] ? found : text;
+        if (!word[same])
+            break;
     }
-    return found;
+    return text;
 }
 
 static inline int64_t mulligan_digits_(const char **at)
@@ -132,18 +135,41 @@ static inline int64_t mulligan_http_date_(const char *at)
     return year < 1970 || year > 9999 ? MULLIGAN_UNSET : (day * 86400 + seconds) * 1000;
 }
 
-/* A header's value in a dump of the last response, or NULL. */
+/* A header's last value that is a number or a date, if it is of the last response; else NULL. */
 static inline const char *mulligan_header_(const char *text, const char *name)
 {
-    const char *at = mulligan_find_last_(text, name),
-               *later = at ? mulligan_find_last_(at, "http/") : NULL;
+    const char *found = NULL;
 
-    if (later)
-        later += strlen("http/") + strspn(later + strlen("http/"), "0123456789.");
-    if (!at || (later && *later == ' ' && strspn(later + 1, "0123456789") == 3))
-        return NULL;
-    at += strlen(name);
-    return at + strspn(at, " :=>,['\"\\");
+    for (const char *at = text; (at = mulligan_find_(at, name));) {
+        at += strlen(name);
+        at += strspn(at, " :=>,['\"\\");
+        if ((*at >= '0' && *at <= '9') || mulligan_http_date_(at) != MULLIGAN_UNSET)
+            found = at;
+    }
+    for (const char *at = found; at && (at = mulligan_find_(at, "http/"));) {
+        at += strlen("http/") + strspn(at + strlen("http/"), "0123456789.");
+        if (*at == ' ' && strspn(at + 1, "0123456789") == 3)
+            return NULL;
+    }
+    return found;
+}
+
+/* "30", and in a message also "500ms" or "2 minutes"; but no time of day or calendar date. */
+static inline int64_t mulligan_wait_(const char *at)
+{
+    int64_t number = mulligan_digits_(&at) * 1000;
+
+    if (*at == '-' || *at == ':' || *at == '/')
+        return MULLIGAN_UNSET;
+    at += *at == '.';
+    for (int64_t worth = 100; *at >= '0' && *at <= '9'; worth /= 10)
+        number += (*at++ - '0') * worth;
+    at += *at == ' ';
+    if (mulligan_match_(at, "ms") || mulligan_match_(at, "millisecond*"))
+        return number / 1000;
+    if (mulligan_match_(at, "m") || mulligan_match_(at, "min*"))
+        return number * 60;
+    return mulligan_match_(at, "h") || mulligan_match_(at, "hour*") ? number * 3600 : number;
 }
 
 /* The wait that a Retry-After in either tail asks for, in milliseconds, or MULLIGAN_UNSET. */
@@ -156,11 +182,11 @@ static inline int64_t mulligan_retry_after(const struct mulligan_failure *failur
         const char *text = texts[i % 2], *value = mulligan_header_(text, names[i / 2]), *date;
         int64_t then, now;
 
-        if (value && *value >= '0' && *value <= '9')
-            return mulligan_digits_(&value) * 1000;
-        then = value ? mulligan_http_date_(value) : MULLIGAN_UNSET;
-        if (then == MULLIGAN_UNSET)
+        if (!value)
             continue;
+        then = mulligan_http_date_(value);
+        if (then == MULLIGAN_UNSET)
+            return mulligan_wait_(value);
         /* By the server's own clock, where it shows. */
         date = mulligan_header_(text, "date:");
         now = date ? mulligan_http_date_(date) : MULLIGAN_UNSET;
