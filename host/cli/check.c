@@ -32,6 +32,9 @@ static void print_chain(const struct chain *chain)
     }
     print(stdout, " (%s): max_attempts %" PRId64, chain->files.items[0]->path,
           chain->retry.max_attempts);
+    fputs(chain->retry.max_attempts == 1 ? ", so it retries only modules that set their own limit"
+                                         : "",
+          stdout);
     print_backoff(&chain->retry);
     grid_add_titles(&grid, "POLICY|PLUGIN|SANDBOX|TIMEOUT|SHA-256|FILE");
     array_each (item, &chain->policies) {

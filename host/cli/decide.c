@@ -8,6 +8,7 @@
 #include "util/text.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <mulligan/options.h>
 #include <unistd.h>
 
@@ -48,14 +49,16 @@ static int64_t read_number(struct session *session, const json_t *object, const 
                            int least, int64_t absent)
 {
     const json_t *value = field(object, key);
+    int64_t most = text_ends(key, "_ms") ? (int64_t)1 << 50 : INT32_MAX;
     double number = json_number_value(value);
 
     if (!value)
         return absent;
-    if (json_is_number(value) && number >= least && number <= INT32_MAX && number == (int)number)
-        return (int)number;
-    errors_at(session->errors, session->where, "%s: expected a whole number from %d to %d", key,
-              least, INT32_MAX);
+    if (json_is_number(value) && number >= least && number <= (double)most &&
+        number == (double)(int64_t)number)
+        return (int64_t)number;
+    errors_at(session->errors, session->where, "%s: expected a whole number from %d to %" PRId64,
+              key, least, most);
     return absent;
 }
 
@@ -78,7 +81,7 @@ static void read_ending(struct session *session, const json_t *object, struct en
     read_text(session, object, "stderr", &ending->err);
     ending->exit_code = (int)read_number(session, object, "exit_code", -NSIG, MULLIGAN_UNSET);
     ending->signal = read_signal(session, object);
-    if (field(object, "exit_code") && ending->exit_code < 0) { /* as Python reports a signal */
+    if (ending->exit_code < MULLIGAN_UNSET) { /* as Python reports a signal */
         ending->signal = ending->signal ? ending->signal : -ending->exit_code;
         ending->exit_code = MULLIGAN_UNSET;
     }
@@ -112,7 +115,7 @@ static struct mulligan_failure *read_failure(struct session *session, const json
     facts.seed = hash_number(hash_text(0, module), facts.attempt);
     facts.ended_ms = clock_wall_ms();
     if (session->errors->count == before)
-        failure = failure_create(&facts, &ending);
+        failure = failure_create(&facts, &ending, NULL);
     ending_finish(&ending);
     free(module);
     return failure;
@@ -128,6 +131,24 @@ static void write_verdict(const json_t *id, const struct verdict *verdict)
         json_array_append_new(trail, json_answer(answer));
     json_object_set_new(line, "trail", trail);
     json_write_line(stdout, line);
+}
+
+static bool is_surrogate(const char *at, const char *range)
+{
+    return at[0] == '\\' && at[1] == 'u' && (at[2] | 0x20) == 'd' && at[3] &&
+           strchr(range, at[3] | 0x20) && at[4] && at[5];
+}
+
+/* Python writes a byte that is not UTF-8 as half a surrogate pair, which jansson refuses. */
+static void mend_surrogates(char *line, size_t length)
+{
+    for (char *at = line; at < line + length && (at = memchr(at, '\\', line + length - at));
+         at += 2) {
+        if (is_surrogate(at, "89ab") && is_surrogate(at + 6, "cdef"))
+            at += 6;
+        else if (is_surrogate(at, "89abcdef") && at + 6 <= line + length)
+            memcpy(at + 2, (char[]){'f', 'f', 'f', 'd'}, 4);
+    }
 }
 
 static void decide_line(struct session *session, const char *line, size_t length)
@@ -165,6 +186,7 @@ static void take_lines(struct session *session)
          !loop_signal() && (newline = memchr(from, '\n', end - from)); from = line = newline + 1) {
         session->where.line++;
         line += text_starts(line, "\xef\xbb\xbf") ? 3 : 0;
+        mend_surrogates(line, newline - line);
         if (line + strspn(line, " \t\r") < newline)
             decide_line(session, line, newline - line);
     }

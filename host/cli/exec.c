@@ -6,7 +6,9 @@
 #include "util/file.h"
 #include "util/text.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define EXIT_TIMED_OUT 124
@@ -51,6 +53,21 @@ static char *choose_subject(const char *command)
     return subject;
 }
 
+/* As from <(...): a second attempt would find it empty, and might succeed at doing nothing. */
+static bool names_a_pipe(const char *command)
+{
+    struct stat info;
+
+    for (const char *at = command; (at = strstr(at, "/fd/")); at++) {
+        int fd = (int)strtol(at + strlen("/fd/"), NULL, 10);
+
+        if (fd > STDERR_FILENO && fstat(fd, &info) == 0 && S_ISFIFO(info.st_mode) &&
+            (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
+            return true;
+    }
+    return false;
+}
+
 static void open_ledger(struct state *state)
 {
     struct errors errors = {0};
@@ -88,7 +105,7 @@ static int execute(struct project *project, const struct module_spec *spec, cons
     result = run_execute(project, &(struct run_options){subject, .attached = &attached}, errors);
     attached_release(&attached, result.cut_short ? STDERR_FILENO : STDOUT_FILENO);
     free(subject);
-    return attached_finish(&attached, errors) ? status_of(&result) : EXIT_EXEC;
+    return attached_finish(&attached, errors) || result.signal ? status_of(&result) : EXIT_EXEC;
 }
 
 /* A shell abandons its script or loop only if the command that it waits for dies of the signal. */
@@ -123,6 +140,11 @@ static int exec_main(const struct arguments *arguments, struct errors *errors)
     spec.retry_delay_ms = arguments->retry_delay_ms;
     spec.timeout_ms = arguments->timeout_ms;
     spec.memory_mb = arguments->memory_mb;
+    if (names_a_pipe(command)) {
+        spec.max_attempts = 1;
+        progress_notice("the command reads a pipe that can be read only once, so it gets one "
+                        "attempt; write the <(...) inside -c");
+    }
     project_init_single(&project, &spec,
                         arguments->project.chain ? arguments->project.chain : "default",
                         arguments->project.state, errors);

@@ -61,7 +61,7 @@ static void sweep_logs(struct sweep *sweep, const struct arguments *arguments)
 
     for (size_t i = 0; i < paths.count; i++) {
         int64_t run = strtoll(path_base(paths.items[i]), NULL, 10);
-        bool old = arguments->run ? run == arguments->run : i + kept < paths.count;
+        bool old = run > 0 && (arguments->run ? run == arguments->run : i + kept < paths.count);
 
         array_each (other, &busy)
             old &= *other != run;
@@ -93,7 +93,7 @@ static int gc_main(const struct arguments *arguments, struct errors *errors)
 {
     struct records records;
     struct sweep sweep = {&records.state, arguments->dry_run, errors};
-    int status = records_open(&records, arguments, errors);
+    int status = (arguments->run ? records_open_run : records_open)(&records, arguments, errors);
     bool busy;
 
     if (status == EXIT_OK && !arguments->dry_run) {
@@ -118,9 +118,8 @@ const struct command gc_command = {
     0,
     0,
     "remove old logs and set-aside outputs",
-    "Lists and removes all outputs that were set aside, and the logs of all but the latest run "
-    "that\n"
-    "has any. The ledger and the plan's outputs stay.",
+    "Lists and removes all outputs that were set aside, and the logs of all but the latest\n"
+    "run that started a command. The ledger and the plan's outputs stay.",
     (const struct option_spec[]){
         LEDGER_OPTIONS,
         RUN_OPTION("remove only what belongs to this run"),

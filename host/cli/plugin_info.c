@@ -7,13 +7,18 @@
 
 static void add_options(struct grid *grid, const char *options)
 {
-    for (const char *at = options; *(at += strspn(at, " \t\n")); at += strcspn(at, "\n")) {
-        size_t key = strcspn(at, " \t\n");
+    char *lines = xstrdup(options), *rest = lines;
 
-        grid_add(grid, PLAIN, "%.*s", (int)key, at);
-        grid_add(grid, PLAIN, "%.*s", (int)strcspn(at + key, "\n"), at + key);
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        char *meaning, *key = strtok_r(line, " \t", &meaning);
+
+        if (!key)
+            continue;
+        grid_add(grid, PLAIN, "%s", key);
+        grid_add(grid, PLAIN, " %s", meaning);
         grid_end_row(grid);
     }
+    free(lines);
 }
 
 static void print_info(const struct policy *policy)

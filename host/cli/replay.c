@@ -123,6 +123,13 @@ static int replay_main(const struct arguments *arguments, struct errors *errors)
     if (replay.chain && replay_runs(&replay, arguments->run, errors)) {
         print_totals(arguments->json ? stderr : stdout, &replay);
         status = arguments->check && replay.changed ? EXIT_FAILED : EXIT_OK;
+        if (replay.label && !replay.failures && replay.skipped) {
+            errors_add(errors,
+                       "mulligan: no chain with the label \"%s\" has judged a failure; \"mulligan "
+                       "ledger\" lists a run's chains",
+                       replay.label);
+            status = EXIT_USAGE;
+        }
     } else if (status == EXIT_OK) {
         status = EXIT_USAGE;
     }

@@ -2,6 +2,8 @@
 #include "report/console.h"
 #include "report/html.h"
 #include "report/junit.h"
+#include "util/file.h"
+#include "util/text.h"
 
 #include <string.h>
 
@@ -33,6 +35,13 @@ static int report_main(const struct arguments *arguments, struct errors *errors)
 
     if (!arguments->output && !arguments->junit && is_terminal(stdout)) {
         errors_add(errors, "mulligan: report writes a web page; name its file with -o");
+        return EXIT_USAGE;
+    }
+    if (arguments->output && (text_ends(arguments->output, ".ini") ||
+                              strstr(path_base(arguments->output), LEDGER_NAME))) {
+        errors_add(errors,
+                   "mulligan: -o would overwrite %s with the report; a plan is named with -f",
+                   arguments->output);
         return EXIT_USAGE;
     }
     status = records_open_run(&records, arguments, errors);

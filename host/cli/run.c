@@ -8,6 +8,8 @@
 #include "util/file.h"
 #include "util/text.h"
 
+#include <inttypes.h>
+
 #define ASIDE_NOTABLE (100 << 20)
 
 static void print_waves(const struct preview *preview, const struct plan *plan)
@@ -75,6 +77,11 @@ static int conclude(const struct state *state, const struct run_result *result, 
         summary_print(out, &overview, state->shown);
         if (result->set_aside)
             mention_aside(out, state, result->status != STATUS_SUCCESS);
+        if (result->displaced)
+            print(out,
+                  "Files that were already at output paths are now in %s/aside/run-%" PRId64
+                  ", until \"mulligan gc\".\n",
+                  state->shown, result->id);
         if (json)
             json_write_run(stdout, &overview);
     }

@@ -78,6 +78,22 @@ static void read_chain(void *data, const struct ini_section *section)
         &(struct keys_target){reading, reading->lines, &reading->file->arena, reading->errors});
 }
 
+/* A line such as "rule.action = fail" that one stray blank has made part of the value above it. */
+static bool swallows_option(const char *value)
+{
+    for (const char *at = value; (at = strchr(at, '\n'));) {
+        size_t length;
+
+        at += strspn(at, "\n \t");
+        for (length = 0;
+             isalnum((unsigned char)at[length]) || (at[length] && strchr("_-.", at[length]));)
+            length++;
+        if (memchr(at, '.', length) && at[length + strspn(at + length, " \t")] == '=')
+            return true;
+    }
+    return false;
+}
+
 static void read_options(struct reading *reading, const struct ini_section *section,
                          struct policy_spec *policy)
 {
@@ -100,6 +116,11 @@ static void read_options(struct reading *reading, const struct ini_section *sect
             errors_at(reading->errors, at_line(reading, entry->line),
                       "unknown key \"%s\": the prefix \"host.\" is reserved, and the host knows "
                       "only host.memory",
+                      entry->key);
+        else if (swallows_option(entry->value))
+            errors_at(reading->errors, at_line(reading, entry->line),
+                      "%s: found another option indented deeper, which makes it part of this "
+                      "value; expected it in line",
                       entry->key);
         else
             array_push(&policy->options, *entry);
@@ -140,6 +161,10 @@ static void check_policy(struct reading *reading, struct policy_spec *policy)
     }
     if (policy->chain)
         check_splice(reading, policy);
+    array_each (name, &policy->env)
+        if (strchr(*name, '='))
+            errors_at(reading->errors, at_line(reading, policy->lines[POLICY_ENV]),
+                      "env: found a value, expected only the names of variables");
     if (policy->options.count > OPTIONS_MAX) {
         errors_at(reading->errors, policy->where,
                   "[policy %s] has more options than the limit of %d", policy->name, OPTIONS_MAX);

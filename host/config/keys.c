@@ -6,8 +6,7 @@
 #include <mulligan/options.h>
 #include <strings.h>
 
-/* As word processors write them. */
-static bool has_curly_quote(const char *text)
+bool has_curly_quote(const char *text)
 {
     for (const char *at = text; (at = strstr(at, "\xe2\x80")); at++)
         if (at[2] == '\x9c' || at[2] == '\x9e' || at[2] == '\x98')
@@ -145,7 +144,9 @@ static const char *find_swallowed(const struct key *table, const struct key *key
 
         if (at[0] == '<' && at[1] == '<')
             break;
-        if (*at == '\\' && at[1] && quote != '\'')
+        if (*at == '#' && !quote && (at == value || strchr(" \t\n", at[-1])))
+            at += strcspn(at, "\n") - 1;
+        else if (*at == '\\' && at[1] && quote != '\'')
             at++;
         else if (*at == '"' || *at == '\'')
             quote = !quote ? *at : quote == *at ? '\0' : quote;

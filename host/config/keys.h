@@ -53,6 +53,9 @@ void keys_refuse(const struct key *table, const struct ini_section *section,
 void keys_read(const struct key *table, const struct ini_section *section,
                const struct keys_target *target);
 
+/* Whether an item begins with a quote as word processors write them, which protects nothing. */
+bool has_curly_quote(const char *text);
+
 /* Reports a key that was set before, on line first. */
 void keys_repeated(const struct ini_section *section, const struct ini_entry *entry, int first,
                    struct errors *errors);

@@ -5,6 +5,7 @@
 #include "ledger/db.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 bool ledger_add_graph(struct ledger *ledger, int64_t graph)
 {
@@ -24,17 +25,26 @@ void ledger_add_node(struct ledger *ledger, int64_t graph, const struct node_rec
     buf_finish(&needs);
 }
 
+static int64_t lock_inode(const struct ledger *ledger)
+{
+    struct stat info;
+
+    return fstat(ledger->lock_fd, &info) == 0 ? (int64_t)info.st_ino : 0;
+}
+
 void ledger_begin_run(struct ledger *ledger, struct run_record *run)
 {
     int64_t last = db_number(ledger, "SELECT max(id) FROM run", NULL);
 
     run->id = MAX(last, 0) + 1;
     run->lineage = run->lineage ? run->lineage : run->id;
-    db_write(ledger,
-             "INSERT INTO run VALUES (?, ?, ?, 'running', ?, NULL, ?, ?, ?, ?, NULL, NULL, ?)",
-             VALUES(NUMBER(run->id), NUMBER(run->lineage), NUMBER(run->graph),
-                    NUMBER(run->started_ms), TEXT(run->subject), TEXT(run->label),
-                    NUMBER(run->max_attempts), TEXT(scope_names[run->scope]), TEXT(VERSION)));
+    db_write(
+        ledger,
+        "INSERT INTO run VALUES (?, ?, ?, 'running', ?, NULL, ?, ?, ?, ?, NULL, NULL, ?, ?, ?)",
+        VALUES(NUMBER(run->id), NUMBER(run->lineage), NUMBER(run->graph), NUMBER(run->started_ms),
+               TEXT(run->subject), TEXT(run->label), NUMBER(run->max_attempts),
+               TEXT(scope_names[run->scope]), TEXT(VERSION), NUMBER(run->targeted),
+               NUMBER(lock_inode(ledger))));
     ledger_lock(ledger, run->id);
 }
 
@@ -160,13 +170,27 @@ int64_t ledger_next_open_run(struct ledger *ledger, int64_t after)
                      VALUES(NUMBER(after)));
 }
 
+bool ledger_run_is_ours(struct ledger *ledger, int64_t run)
+{
+    return db_number(ledger, "SELECT lock FROM run WHERE id = ?", VALUES(NUMBER(run))) ==
+           lock_inode(ledger);
+}
+
+bool ledger_was_interrupted(struct ledger *ledger)
+{
+    struct run_record latest;
+
+    return read_run(ledger, 0, &latest) && latest.status == STATUS_INTERRUPTED;
+}
+
 int64_t ledger_unfinished_lineage(struct ledger *ledger)
 {
     int64_t lineage = db_number(
         ledger,
         "SELECT lineage FROM run AS this WHERE status != 'success' AND NOT EXISTS (SELECT 1 FROM "
         "run"
-        " WHERE id > this.id AND graph = this.graph AND status = 'success') ORDER BY id DESC",
+        " WHERE id > this.id AND status = 'success' AND (graph = this.graph OR NOT targeted))"
+        " ORDER BY id DESC",
         NULL);
 
     return MAX(lineage, 0);

@@ -2,8 +2,10 @@
 
 #include "build.h"
 #include "outputs/aside.h"
+#include "util/arena.h"
 #include "util/clock.h"
 #include "util/file.h"
+#include "util/table.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -26,8 +28,10 @@ struct walk {
     struct survey *survey;
     struct buf path;
     int64_t budget;
-    ARRAY(struct stat) folders; /* that we are in, to notice a symlink back up */
-    ARRAY(struct stat) ignored;
+    struct table entered; /* folders, so that symlinks lead into each only once */
+    struct arena arena;
+    const struct stat *folder;  /* that we are in, or NULL */
+    ARRAY(struct stat) parents; /* of the ignored paths */
 };
 
 bool digest_equal(struct digest a, struct digest b)
@@ -172,19 +176,25 @@ static bool visit(struct walk *walk, const char *name);
 static bool visit_folder(struct walk *walk, const struct stat *info)
 {
     size_t length = walk->path.length;
+    uint64_t identity[] = {info->st_dev, info->st_ino};
+    uint32_t number = walk->entered.count, first;
+    const struct stat *outer = walk->folder;
     struct dirent **entries;
     bool ok = true;
     int count;
 
-    array_each (above, &walk->folders)
-        if (is_same(above, info))
-            return true;
     if (!may_go_on(walk, QUICK_BUDGET + 1))
         return false;
+    first = table_put(&walk->entered, arena_copy(&walk->arena, identity, sizeof identity),
+                      sizeof identity, number);
+    if (first != number) {
+        walk->survey->content = digest_mix(walk->survey->content, &first, sizeof first);
+        return true;
+    }
     count = scandir(walk->path.data, &entries, is_content, by_name);
     if (count < 0)
         return fail(walk, strerror(errno));
-    array_push(&walk->folders, *info);
+    walk->folder = info;
     for (int i = 0; i < count; i++) {
         buf_printf(&walk->path, "/%s", entries[i]->d_name);
         ok = ok && visit(walk, entries[i]->d_name);
@@ -192,14 +202,15 @@ static bool visit_folder(struct walk *walk, const struct stat *info)
         free(entries[i]);
     }
     free(entries);
-    walk->folders.count--;
+    walk->folder = outer;
     return ok;
 }
 
-static bool is_ignored(const struct walk *walk, const struct stat *info)
+static bool is_ignored(const struct walk *walk, const char *name, const struct stat *info)
 {
-    array_each (ignored, &walk->ignored)
-        if (is_same(ignored, info))
+    for (size_t i = 0; i < walk->parents.count; i++)
+        if (is_same(&walk->parents.items[i], walk->folder) &&
+            strcmp(path_base(walk->survey->ignored.items[i]), name) == 0)
             return true;
     return walk->survey->state && is_same(walk->survey->state, info);
 }
@@ -215,7 +226,7 @@ static bool visit(struct walk *walk, const char *name)
         return false;
     if (lstat(path, &info) != 0)
         return fail(walk, strerror(errno));
-    if (walk->folders.count && is_ignored(walk, &info))
+    if (walk->folder && is_ignored(walk, name, &info))
         return true;
     note(walk, name);
     if (S_ISLNK(info.st_mode)) {
@@ -225,7 +236,7 @@ static bool visit(struct walk *walk, const char *name)
             return fail(walk, strerror(errno));
         note(walk, text);
         if (stat(path, &info) != 0)
-            return walk->folders.count || fail(walk, "a symlink to nothing");
+            return walk->folder || fail(walk, "a symlink to nothing");
     }
     if (S_ISREG(info.st_mode))
         return visit_file(walk, &info);
@@ -240,21 +251,24 @@ static bool visit(struct walk *walk, const char *name)
 void survey_take(struct survey *survey)
 {
     struct walk walk = {survey, .budget = QUICK_BUDGET};
-    struct stat info;
-
     survey_finish(survey);
     /* Only a patient survey enters folders. */
-    for (size_t i = 0; survey->aborted && i < survey->ignored.count; i++)
-        if (lstat(survey->ignored.items[i], &info) == 0)
-            array_push(&walk.ignored, info);
+    for (size_t i = 0; survey->aborted && i < survey->ignored.count; i++) {
+        char *parent = path_folder(survey->ignored.items[i]);
+
+        array_push(&walk.parents, (struct stat){0});
+        stat(parent, &array_last(&walk.parents));
+        free(parent);
+    }
     array_each (path, &survey->paths) {
         buf_resize(&walk.path, 0);
         buf_puts(&walk.path, *path);
         if (!visit(&walk, *path))
             break;
     }
-    free(walk.folders.items);
-    free(walk.ignored.items);
+    table_finish(&walk.entered);
+    arena_finish(&walk.arena);
+    free(walk.parents.items);
     buf_finish(&walk.path);
 }
 

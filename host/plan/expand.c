@@ -106,6 +106,15 @@ static bool is_literal(const struct strings *paths)
     return true;
 }
 
+static void check_paths(struct draft *draft, const struct module *module, enum module_key key,
+                        const struct strings *paths)
+{
+    array_each (path, paths)
+        if (text_starts(*path, "~/"))
+            errors_at(draft->errors, draft_at(draft, module, key),
+                      "found \"%s\", but \"~\" is not expanded; write the path out", *path);
+}
+
 static struct strings expand_paths(struct draft *draft, const struct module *module,
                                    enum module_key key, const struct strings *paths)
 {
@@ -137,6 +146,8 @@ static void add_module(struct draft *draft, struct module module)
     if (!module.join && module.spec->enabled) {
         module.inputs = expand_paths(draft, &module, MODULE_INPUTS, &module.spec->inputs);
         module.outputs = expand_paths(draft, &module, MODULE_OUTPUTS, &module.spec->outputs);
+        check_paths(draft, &module, MODULE_INPUTS, &module.inputs);
+        check_paths(draft, &module, MODULE_OUTPUTS, &module.outputs);
     }
     array_push(&plan->modules, module);
 }

@@ -86,7 +86,7 @@ static bool read_values(struct draft *draft, const struct module *family, const 
     const char *value;
     int got = -1;
 
-    if (mulligan_same_word(how, "in")) {
+    if (mulligan_same_word(how, "in") && !has_curly_quote(text)) {
         while ((got = mulligan_list_next(&text, item, sizeof item)) > 0)
             if ((value = draft_substitute(draft, family, MODULE_FOREACH, item)))
                 add_value(draft, where, value, &seen, values);
@@ -113,7 +113,8 @@ const char *draft_read_foreach(struct draft *draft, const struct module *family,
         mulligan_split_next(&text, '\0', how, sizeof how) <= 0 ||
         !read_values(draft, family, how, text, values))
         errors_at(draft->errors, where,
-                  "foreach: found \"%s\", expected \"VAR in A B C\" or \"VAR from FILE\"",
+                  "foreach: found \"%s\", expected \"VAR in A B C\" or \"VAR from FILE\", with any "
+                  "quotes straight and closed",
                   label_printf("%.80s", family->spec->foreach).text);
     else if (!values->count && draft->errors->count == before)
         errors_at(draft->errors, where, "foreach: found no values, expected at least one");

@@ -35,8 +35,9 @@ void draft_refuse_name(struct draft *draft, struct location where, const char *n
     if (draft->errors->count < HINTS_MAX)
         array_each (module, &draft->plan->modules)
             nearest_offer(&nearest, module->name);
-    errors_at(draft->errors, where, "%sunknown module \"%s\"%s", where.file ? "requires: " : "",
-              name, label_hint(&nearest).text);
+    errors_at(
+        draft->errors, where, "%sunknown module \"%s\"%s", where.file ? "requires: " : "", name,
+        text_ends(name, ".ini") ? "; a plan file is named with -f" : label_hint(&nearest).text);
 }
 
 static bool is_special(mode_t mode)
@@ -116,11 +117,14 @@ static void need_folder(struct draft *draft, uint32_t index, const char *input, 
         array_push(&draft->plan->modules, folder);
     }
     makers = &module_at(draft, *join)->needs;
-    if (!makers->count || !bsearch(&index, makers->items, makers->count, sizeof index, ascending)) {
+    /* Two modules that both read a folder and write into it are a cycle, which the join shows. */
+    if (!makers->count || draft->places.all.items[place].read_within ||
+        !bsearch(&index, makers->items, makers->count, sizeof index, ascending)) {
         array_push(needs, *join);
         return;
     }
     /* It writes into a folder that it reads, as an indexer does, and does not need itself. */
+    draft->places.all.items[place].read_within = true;
     array_each (maker, makers)
         if (*maker != index)
             array_push(needs, *maker);

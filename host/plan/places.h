@@ -18,6 +18,7 @@ struct place {
     uint32_t join;           /* stands for all the makers beneath it, once an input asks */
     mode_t mode;             /* once examined; 0 if nothing is there */
     bool examined;
+    bool read_within; /* it is the input of a module with an output beneath it */
 };
 
 struct places {

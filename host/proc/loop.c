@@ -157,6 +157,15 @@ bool loop_signal_was_typed(void)
     return signals.first_was_typed;
 }
 
+bool loop_is_told_to_stop(void)
+{
+    sigset_t pending;
+
+    sigpending(&pending);
+    return signals.first || sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+           sigismember(&pending, SIGHUP);
+}
+
 const sigset_t *loop_first_mask(void)
 {
     return &signals.first_mask;

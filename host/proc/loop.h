@@ -49,6 +49,8 @@ bool loop_init(struct errors *errors);
 void loop_on_signal(signal_handler *handler, void *data);
 int loop_signal(void);
 bool loop_signal_was_typed(void);
+/* For code that waits outside the loop: whether such a signal has come, handled or not. */
+bool loop_is_told_to_stop(void);
 /* The signal mask that the program was started with, for its children. */
 const sigset_t *loop_first_mask(void);
 

@@ -47,6 +47,7 @@ static void apply(struct overview *overview, const struct attempt_brief *brief)
     module->attempts = brief->number;
     module->held = !brief->number && brief->status == STATUS_INTERRUPTED;
     module->waiting = undone && brief->judged && run == STATUS_RUNNING;
+    module->withheld = brief->sequel == SEQUEL_WITHHELD;
     module->status = brief->status;
     if (module->waiting)
         module->status = STATUS_PENDING;

@@ -16,8 +16,9 @@ struct module_view {
     enum status status;
     int attempts;
     bool join, reused;
-    bool waiting; /* for a retry */
-    bool held;    /* interrupted in an earlier run, and not started in this one */
+    bool waiting;  /* for a retry */
+    bool withheld; /* its retry was */
+    bool held;     /* interrupted in an earlier run, and not started in this one */
 };
 
 struct overview {

@@ -144,7 +144,7 @@ static void draw_line(const struct progress *progress, struct tally tally, const
     if (tally.failed)
         buf_printf(&line, ", %zu failed", tally.failed);
     if (*running)
-        buf_printf(&line, ": %s", running);
+        buf_printf(&line, "; now: %s", running);
     /* By bytes, which are never fewer than columns: a line that wrapped could not be erased. */
     buf_resize(&line, MIN(line.length, columns));
     buf_resize(&line, text_whole_length(line.data));

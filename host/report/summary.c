@@ -74,9 +74,12 @@ static void print_failures(FILE *out, const struct overview *overview, const cha
 {
     size_t shown = 0;
 
-    array_each (module, &overview->modules)
-        if (module->status == STATUS_FAILED && shown++ < FAILURES_SHOWN)
-            print_failure(out, overview, module, state);
+    /* Those that withheld the others' retries are the ones to act on. */
+    for (int withheld = 0; withheld <= 1; withheld++)
+        array_each (module, &overview->modules)
+            if (module->status == STATUS_FAILED && module->withheld == withheld &&
+                shown++ < FAILURES_SHOWN)
+                print_failure(out, overview, module, state);
     if (shown > FAILURES_SHOWN)
         print(out, "\n%zu more failed; \"mulligan status\" lists them.\n", shown - FAILURES_SHOWN);
 }

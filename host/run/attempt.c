@@ -133,7 +133,9 @@ static void close_failure(void *data)
         conclude(attempt, RESULT_CANCELLED);
         return;
     }
-    failure = failure_create(&attempt->record.facts, &attempt->job.ending);
+    failure = failure_create(&attempt->record.facts, &attempt->job.ending,
+                             (const char *[]){attempt->job.binding ? attempt->job.binding : "",
+                                              attempt->job.spec->validate, NULL});
     attempt->record.facts = *failure;
     record_ending(attempt, STATUS_FAILED);
     /* A round's failures wait in the ledger, so that many of them cost no memory. */
@@ -148,7 +150,9 @@ static void move_leavings(void *data)
 {
     struct attempt *attempt = data;
 
-    attempt->moved = aside_move(attempt->run->project->state.path, ASIDE_FAILED,
+    /* Cancellation is no failure, so what it leaves is not for the next failure to replace. */
+    attempt->moved = aside_move(attempt->run->project->state.path,
+                                attempt->job.ending.cancelled ? attempt->record.run : ASIDE_FAILED,
                                 &attempt->module->outputs, &attempt->aside_errors);
 }
 
@@ -232,6 +236,7 @@ static bool prepare_outputs(struct attempt *attempt)
                                      &attempt->module->outputs, &errors);
 
     run->result.set_aside |= moved > 0;
+    run->result.displaced |= moved > 0 && attempt->review.was.kind == STANDING_NONE;
     if (problem)
         ending_fail(ending, MULLIGAN_KIND_SPAWN, "cannot read the input %s", problem);
     else if (moved < 0)
@@ -244,13 +249,33 @@ static bool prepare_outputs(struct attempt *attempt)
     return ending->kind == MULLIGAN_KIND_NONE;
 }
 
+/* For "mulligan logs", which may be run where the secrets are not set. */
+static bool write_masks(const char *log)
+{
+    char *path = path_beside(log, MASKS_NAME);
+    struct buf masks = {0};
+    bool ok = true;
+
+    mask_export(&masks);
+    if (masks.length) {
+        int fd = file_create(path);
+
+        ok = fd >= 0 && file_write_all(fd, masks.data, masks.length);
+        file_close(&fd);
+    }
+    buf_finish(&masks);
+    free(path);
+    return ok;
+}
+
 static bool make_log_folder(struct attempt *attempt)
 {
     struct run *run = attempt->run;
 
     if (run->has_log_folder || is_exec(attempt) || attempt->job.adopted)
         return true;
-    run->has_log_folder = folder_make_parent(attempt->job.log, 0700);
+    run->has_log_folder =
+        folder_make_parent(attempt->job.log, 0700) && write_masks(attempt->job.log);
     return run->has_log_folder ||
            errors_add(run->errors, "mulligan: cannot create the log %s.out: %m", attempt->job.log);
 }
@@ -420,6 +445,9 @@ void attempt_start(struct run *run, const struct step *step)
     if (is_exec(attempt)) {
         start_afresh(attempt);
     } else {
+        /* One of them may lie in an input, which must not seem to change during the attempt. */
+        for (size_t i = 0; attempt->module->inputs.count && i < attempt->module->outputs.count; i++)
+            folder_make_parent(attempt->module->outputs.items[i], 0777);
         review_init(&attempt->review, &run->reuse, step->module);
         survey_then(attempt, decide);
     }

@@ -110,7 +110,7 @@ void preview_make(struct preview *preview, struct project *project,
     reuse_init(&reuse, plan, project->state.ledger, project->state.path);
     reuse.force_all = options->force && !options->has_targets;
     reuse.force_named = options->force;
-    if (options->resume || remote.count)
+    if (options->resume || (remote.count && ledger_was_interrupted(reuse.ledger)))
         reuse.resumed = ledger_unfinished_lineage(reuse.ledger);
     for (uint32_t i = 0; i < plan->modules.count; i++) {
         passed_on[i] = gather(passed_on, &plan->modules.items[i]);

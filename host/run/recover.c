@@ -86,7 +86,8 @@ static void close_dead_run(struct run *run, int64_t dead)
         progress_notice(label_printf("run %" PRId64 " was interrupted; tidying up after %s", dead,
                                      label_count((int64_t)orphans.count, "attempt").text)
                             .text);
-        end_survivors(&orphans, run->plan->file.grace_ms);
+        if (ledger_run_is_ours(run->ledger, dead))
+            end_survivors(&orphans, run->plan->file.grace_ms);
         move_outputs(run, dead, &orphans);
     }
     array_each (orphan, &orphans) {
@@ -132,7 +133,8 @@ static int64_t lineage_of_jobs(struct run *run)
         if (table_find(&names, *module) == NOWHERE) {
             if (!run->options->has_targets)
                 disown(run, *module, &standing);
-        } else if (ledger_find_run(run->ledger, standing.run, &submitter)) {
+        } else if (ledger_was_interrupted(run->ledger) &&
+                   ledger_find_run(run->ledger, standing.run, &submitter)) {
             lineage = lineage ? MIN(lineage, submitter.lineage) : submitter.lineage;
         }
     }

@@ -125,7 +125,8 @@ static void record_run(struct run *run, int64_t lineage)
                                       .subject = run->options->subject,
                                       .label = retry->label,
                                       .max_attempts = retry->max_attempts,
-                                      .scope = run->plan->file.retry_scope};
+                                      .scope = run->plan->file.retry_scope,
+                                      .targeted = run->options->has_targets};
     record_graph(run);
     ledger_begin_run(run->ledger, &run->record);
     array_each (chain, &run->project->chains) {

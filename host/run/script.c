@@ -119,8 +119,16 @@ static const char *script_in_path(const struct scanner *scanner, const char *nam
     return path;
 }
 
-/* An interpreter's first operand, unless one of the inline options gives it its program. */
-static const char *scan_operands(struct scanner *scanner, const char *inline_options)
+/* -c, or -ec; but not -Wignore. */
+static bool gives_program(const char *option, const char *letters)
+{
+    size_t length = strspn(option + 1, "abcdefghijklmnopqrstuvwxyz");
+
+    return length && length <= 4 && !option[1 + length] && strchr(letters, option[length]);
+}
+
+/* An interpreter's first operand, unless an option with one of the letters gives it its program. */
+static const char *scan_operands(struct scanner *scanner, const char *letters)
 {
     bool after_option = false;
 
@@ -129,8 +137,7 @@ static const char *scan_operands(struct scanner *scanner, const char *inline_opt
 
         if (*word != '-' && is_file(word))
             return word;
-        if (*word == '-' ? word[1] != '-' && strchr(inline_options, word[strlen(word) - 1])
-                         : !after_option)
+        if (*word == '-' ? gives_program(word, letters) : !after_option)
             break;
         after_option = *word == '-';
     }
@@ -139,23 +146,36 @@ static const char *scan_operands(struct scanner *scanner, const char *inline_opt
 
 static const char *scan(struct scanner *scanner)
 {
-    for (int count = 0; count < WORDS_MAX && next_word(scanner); count++) {
-        const char *word = buf_text(&scanner->word), *name = path_base(word);
-        uint32_t known = table_find(&programs.by_name, word);
+    static const struct {
+        const char *names, *letters;
+    } interpreters[] = {{" sh bash dash zsh ksh source . ", "c"},
+                        {" python pypy ", "cm"},
+                        {" perl ruby node Rscript julia lua php ", "er"},
+                        {" tclsh awk gawk java ", ""}};
+    bool wrapped = false, is_value = false;
 
+    for (int count = 0; count < WORDS_MAX && next_word(scanner); count++) {
+        const char *word = buf_text(&scanner->word);
+        uint32_t known = table_find(&programs.by_name, word);
+        bool skipped =
+            is_value || word[variable_name_length(word)] == '=' ||
+            (wrapped && (*word == '-' || (isdigit((unsigned char)*word) && !strchr(word, '/'))));
+
+        is_value = wrapped && is_among(" -u -s ", word);
+        if (skipped)
+            continue;
         if (known != NOWHERE)
             return programs.scripts.items[known];
-        if (word[variable_name_length(word)] == '=' ||
-            is_among(" exec env time nice nohup command ", word))
+        if (is_among(" exec env time nice nohup command timeout stdbuf ", word)) {
+            wrapped = true;
             continue;
-        if (shell_is_reserved(word, strlen(word)) && !is_among(" source . ", word))
-            return NULL;
-        if (is_among(" sh bash dash zsh ksh source . ", name))
-            return scan_operands(scanner, "c");
-        if (is_among(" python pypy perl ruby node Rscript julia lua php tclsh awk gawk java ",
-                     name))
-            return scan_operands(scanner, "cem");
-        return !strchr(word, '/') ? script_in_path(scanner, word) : is_file(word) ? word : NULL;
+        }
+        for (size_t i = 0; i < LENGTH(interpreters); i++)
+            if (is_among(interpreters[i].names, path_base(word)))
+                return scan_operands(scanner, interpreters[i].letters);
+        if (strchr(word, '/'))
+            return is_file(word) ? word : NULL;
+        return shell_is_reserved(word, strlen(word)) ? NULL : script_in_path(scanner, word);
     }
     return NULL;
 }

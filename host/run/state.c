@@ -70,11 +70,12 @@ bool state_open_to_read(struct state *state, struct errors *errors)
  */
 static bool lock_plan(struct state *state)
 {
-    char *folder = path_folder(state->plan);
-    off_t at = (off_t)(hash_text(0, path_base(state->plan)) >> 34);
+    char *folder = path_folder(state->plan), *real = realpath(state->plan, NULL);
+    off_t at = (off_t)(hash_text(0, path_base(real ? real : state->plan)) >> 34);
 
     state->plan_lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     free(folder);
+    free(real);
     for (int tries = 0; tries < LOCK_TRIES; tries++) {
         struct flock ours = {.l_type = F_RDLCK, .l_start = at, .l_len = 1}, rival = ours;
 

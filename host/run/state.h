@@ -4,6 +4,9 @@
 
 #include "ledger/ledger.h"
 
+/* In a run's log folder: see mask_export(). */
+#define MASKS_NAME ".masks"
+
 struct state {
     char *path;  /* absolute */
     char *shown; /* as the user would type it */

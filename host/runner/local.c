@@ -100,15 +100,15 @@ static void process_over(void *data)
     struct local_job *work = data;
     struct job *job = work->job;
     const char *missing;
+    bool fine;
 
     if (job->ending.kind == MULLIGAN_KIND_NONE)
         classify(work);
-    if (job->ending.kind != MULLIGAN_KIND_NONE || job->ending.cancelled) {
-        finish(work);
-    } else if ((missing = job_missing_output(job))) {
+    fine = job->ending.kind == MULLIGAN_KIND_NONE && !job->ending.cancelled;
+    if (fine && (missing = job_missing_output(job))) {
         job_blame_output(job, missing);
         process_stop(&work->process, SIGTERM); /* what left the session could still write it */
-    } else if (job->spec->validate && !work->validating) {
+    } else if (fine && job->spec->validate && !work->validating) {
         work->validating = true;
         launch(work, job->spec->validate);
     } else {

@@ -6,11 +6,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/ioctl.h>
 #include <termios.h>
 #include <unistd.h>
 
 #define CHUNK 65536
+#define PATIENCE_MS 100
 /* More than any pipe holds, and less than forever, if something left behind keeps writing. */
 #define DRAIN_MAX (2 << 20)
 
@@ -33,14 +35,42 @@ static void hang_up(struct relay *relay)
     file_close(&relay->ends[0]);
 }
 
-/* A reader that has gone away is no fault: without us, the command would have met the same. */
-static bool deliver(struct relay *relay, int fd, size_t size)
+/* Writes what a stream has room for, waiting that long for each piece. Returns how much, or -1. */
+static ssize_t write_some(int fd, const char *bytes, size_t size, int wait_ms)
 {
-    if (fd >= 0 && file_write_all(fd, chunk, size))
-        return true;
+    size_t done = 0;
+
+    while (done < size && poll(&(struct pollfd){fd, POLLOUT}, 1, wait_ms) > 0) {
+        ssize_t written = write(fd, bytes + done, MIN(size - done, PIPE_BUF));
+
+        if (written < 0 && errno != EAGAIN)
+            return -1;
+        done += MAX(written, 0);
+    }
+    return (ssize_t)done;
+}
+
+/* A reader that has gone away is no fault: without us, the command would have met the same. */
+static bool fail(struct relay *relay)
+{
     if (errno != EPIPE && !relay->error)
         relay->error = errno;
     return false;
+}
+
+/* Waits for a slow reader, but not once we are told to go. */
+static bool deliver(struct relay *relay, int fd, const char *bytes, size_t size)
+{
+    for (ssize_t written; size; bytes += written, size -= written) {
+        written = write_some(fd, bytes, size, PATIENCE_MS);
+        if (written < 0)
+            return fail(relay);
+        if (!written && loop_is_told_to_stop()) {
+            errno = EINTR;
+            return fail(relay);
+        }
+    }
+    return true;
 }
 
 static int destination(struct relay *relay)
@@ -52,18 +82,44 @@ static int destination(struct relay *relay)
     return relay->held ? relay->spool : relay->target;
 }
 
+static void ready(void *data);
+
+/* While our reader is behind, we watch for it and not the command, so the loop goes on. */
+static void catch_up(void *data)
+{
+    struct relay *relay = data;
+    ssize_t written = write_some(relay->target, relay->backlog.data, relay->backlog.length, 0);
+
+    buf_drop_front(&relay->backlog, written < 0 ? relay->backlog.length : (size_t)written);
+    if (written < 0) {
+        fail(relay);
+        hang_up(relay);
+    } else if (relay->backlog.length) {
+        watch_start(&relay->watch, relay->target, POLLOUT, catch_up, relay);
+    } else {
+        watch_start(&relay->watch, relay->ends[0], POLLIN, ready, relay);
+    }
+}
+
 static size_t carry(struct relay *relay)
 {
     ssize_t got = read(relay->ends[0], chunk, sizeof chunk);
 
-    if (got < 0 && errno == EAGAIN)
-        return 0;
-    /* A log that cannot be written is no reason to break the command's work. */
-    if (got <= 0 || (!deliver(relay, destination(relay), got) && !relay->path)) {
-        hang_up(relay);
+    if (got <= 0) {
+        if (got == 0 || errno != EAGAIN)
+            hang_up(relay);
         return 0;
     }
     tail_add(&relay->tail, chunk, got);
+    if (!relay->held && !relay->path) {
+        buf_add(&relay->backlog, chunk, got);
+        catch_up(relay);
+    } else if (destination(relay) < 0 || !file_write_all(destination(relay), chunk, got)) {
+        fail(relay);
+        /* A log that cannot be written is no reason to break the command's work. */
+        if (relay->held)
+            hang_up(relay);
+    }
     return got;
 }
 
@@ -112,6 +168,8 @@ void relay_end(struct relay *relay, struct tail *tail)
     for (size_t total = 0, got = 1; relay->ends[0] >= 0 && got && total < DRAIN_MAX; total += got)
         got = carry(relay);
     watch_stop(&relay->watch);
+    deliver(relay, relay->target, relay->backlog.data, relay->backlog.length);
+    buf_finish(&relay->backlog);
     *tail = relay->tail;
     relay->tail = (struct tail){0};
 }
@@ -122,7 +180,7 @@ void relay_release(struct relay *relay, int fd)
 
     for (off_t at = 0;
          relay->spool >= 0 && (got = pread(relay->spool, chunk, sizeof chunk, at)) > 0; at += got)
-        if (!deliver(relay, fd, got))
+        if (!deliver(relay, fd, chunk, got))
             break;
     if (got < 0 && !relay->error)
         relay->error = errno;

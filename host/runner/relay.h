@@ -11,6 +11,7 @@ struct relay {
     bool held;  /* spooled to disk until relay_release() */
     int ends[2];
     int spool;
+    struct buf backlog; /* read from the command, and not yet taken by the target */
     struct tail tail;
     struct watch watch;
     int error; /* errno, once bytes could not be kept or delivered */

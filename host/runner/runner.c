@@ -2,6 +2,7 @@
 
 #include "util/text.h"
 
+#include <string.h>
 #include <unistd.h>
 
 char *job_file(const struct job *job, const char *ending)
@@ -20,7 +21,8 @@ const char *job_missing_output(const struct job *job)
 void job_blame_output(struct job *job, const char *missing)
 {
     ending_fail(&job->ending, MULLIGAN_KIND_VALIDATION,
-                "the command exited 0, but its output %s is missing", missing);
+                "the command exited 0, but its output %s is missing%s", missing,
+                strpbrk(missing, "*?") ? " (patterns are not expanded; name the folder)" : "");
 }
 
 void job_blame_validator(struct job *job)

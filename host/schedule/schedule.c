@@ -116,9 +116,10 @@ static void invert_edges(struct schedule *schedule)
     for (size_t i = 0; i <= plan->modules.count; i++)
         schedule->nodes[i].first_dependent = edges += schedule->nodes[i].first_dependent;
     schedule->dependents = xcalloc(edges, sizeof *schedule->dependents);
-    for (size_t i = plan->modules.count; i-- > 0;)
-        array_each (need, &plan->modules.items[i].needs)
-            schedule->dependents[--schedule->nodes[*need].first_dependent] = i;
+    array_each (module, &plan->modules)
+        array_each (need, &module->needs)
+            schedule->dependents[--schedule->nodes[*need].first_dependent] =
+                module - plan->modules.items;
 }
 
 struct schedule *schedule_create(const struct plan *plan, struct capacity capacity)
@@ -133,9 +134,11 @@ struct schedule *schedule_create(const struct plan *plan, struct capacity capaci
                                   .culprit = NOWHERE};
     admission_init(&schedule->admission, plan, capacity);
     invert_edges(schedule);
-    for (uint32_t i = 0; i < plan->modules.count; i++) {
-        schedule->in_state[WAITING] += !plan->modules.items[i].join;
-        schedule->nodes[i].unmet = plan->modules.items[i].needs.count;
+    array_each (module, &plan->modules) {
+        uint32_t i = module - plan->modules.items;
+
+        schedule->in_state[WAITING] += !module->join;
+        schedule->nodes[i].unmet = module->needs.count;
         if (!schedule->nodes[i].unmet)
             make_ready(schedule, i);
     }

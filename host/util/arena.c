@@ -24,7 +24,7 @@ void *arena_copy(struct arena *arena, const void *data, size_t size)
     copy = arena->next;
     arena->next += taken;
     arena->left -= taken;
-    if (size)
+    if (data)
         memcpy(copy, data, size);
     return copy;
 }

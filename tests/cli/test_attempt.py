@@ -180,7 +180,7 @@ def test_cancellation_ends_everything_and_keeps_what_was_validated(box, number):
         ("success", []),
         ("cancelled", []),
     ]
-    assert box.ran("done") == []
+    assert box.ran("done") == [] and (box / ".mulligan/plan.ini/aside/run-1/part").exists()
 
 
 def test_a_second_interrupt_skips_the_grace_period(box):
@@ -207,7 +207,8 @@ def test_under_nohup_a_hangup_is_ignored(box):
 
 def test_capacities_hold_with_real_processes(box):
     def family(name, keys):
-        return f"[module {name}]\nforeach = n in 1 2 3\n{keys}\nrun = mkdir {name}; sleep 0.02; rmdir {name}\n"
+        run = f"mkdir {name}; sleep 0.02; rmdir {name}"
+        return f"[module {name}]\nforeach = n in 1 2 3\n{keys}\nrun = {run}\n"
 
     box.plan(
         "[plan]\nmemory = 1G\n[pools]\ndb = 1\n"

@@ -341,3 +341,9 @@ def test_decide_answers_each_line_at_once_and_names_a_bad_one(box):
         assert json.loads(host.stdout.readline())["id"] == "a"
     host.communicate()
     assert host.returncode == 2 and box.read("host.log").startswith("stdin:2: attempt: ")
+
+
+def test_decide_takes_what_python_writes(box):
+    box.chain(policy("p", "rules", r__signal="KILL", r__message="\ufffd 😀"))
+    verdict = box.verdict(stderr="error: \udc80 😀", exit_code=-9, timeout_ms=1 << 40)
+    assert verdict["action"] == "retry"

@@ -156,3 +156,13 @@ def test_kills_at_random_moments(tmp_path, request, shard):
     while kills < request.config.getoption("kills") / SHARDS:
         kills += crash_and_recover(tmp_path / str(seed), seed)
         seed += SHARDS
+
+
+def test_a_copy_of_a_running_project_leaves_the_original_alone(box):
+    box.write("a/plan.ini", f"[module m]\nrun = echo x > up; {HOLD}")
+    host = box.start("run", "-f", "a/plan.ini")
+    box.await_file("a/up")
+    box.shell("cp -r a b; touch b/go; mulligan run -f b/plan.ini; ln -s plan.ini a/alias.ini")
+    assert "already running" in box("run", "-f", "a/alias.ini", status=2).stderr
+    box.write("a/go", "")
+    assert host.wait() == 0

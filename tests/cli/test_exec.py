@@ -136,6 +136,14 @@ def test_every_attempt_sees_the_same_stdin(box, source):
     )
 
 
+def test_a_pipe_among_the_arguments_is_never_read_twice(box):
+    assert (
+        "one attempt"
+        in box.shell("mulligan exec -- sh -c 'cat $0; exit 75' <(echo x)", status=75).stderr
+    )
+    assert len(attempts(box)) == 1
+
+
 def test_also_from_a_socket(box):
     ours, theirs = socket.socketpair()
     with ours, theirs:
@@ -253,7 +261,7 @@ def test_a_run_shows_live_progress_on_a_terminal(box, colour):
         "[module flaky]\nrun = false\nretries = 1\nretry_delay = 1h"
     )
     terminal = Terminal(box, "run", "-j3")
-    terminal.expect(b"1/3 done, 1 running, 1 waiting to retry: slow", b"\x03")
+    terminal.expect(b"1/3 done, 1 running, 1 waiting to retry; now: slow", b"\x03")
     assert terminal.host.wait() == 130 and (b"\x1b[32m" in terminal.seen) == colour
 
 
@@ -333,3 +341,19 @@ def test_git_waits_for_its_index_lock(box):
     wait_for(lambda: "a lock is held" in box.read("host.log"))
     (box / ".git/index.lock").unlink()
     assert host.wait() == 0
+
+
+def test_a_stalled_reader_holds_up_neither_the_timeout_nor_a_signal(box):
+    script = "echo $$ > pid; exec yes"
+    host = box.start(
+        "exec", "--timeout", "1s", "-c", script, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    pid = box.await_file("pid")
+    wait_for(lambda: not is_alive(pid))
+    host.communicate()
+    assert host.returncode == 124
+    host = box.start("exec", "--", "head", "-c", "1M", "/dev/zero", stdout=subprocess.PIPE)
+    host.stdout.read(1)
+    host.terminate()
+    assert host.wait(PATIENCE) == 125
+    host.stdout.close()

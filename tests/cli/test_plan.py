@@ -196,6 +196,8 @@ M = "[module m]\nrun = true\n"
         (M + "inputs = /dev/null", 3, "special file"),
         (M + "outputs = /dev/null", 3, "special file"),
         (M + "outputs = ${x}", 3, "${x}"),
+        (M + "outputs = ~/x", 3, "not expanded"),
+        (M + "foreach = x in 1 2 3\ninputs = real\noutputs = real/${x}", 4, "cycle"),
         (M + "foreach = x in a\noutputs = $x.txt", 4, 'expected "${x}"'),
         (M + "foreach = x in a b\noutputs = same", 4, "overlaps"),
         (M + "foreach = x in a a", 3, "repeated"),

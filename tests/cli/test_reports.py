@@ -137,6 +137,14 @@ def test_replay_shows_each_failure_the_history_that_it_saw(box, scope):
     assert len(rows) == 12 and all(row["before"] == row["after"] for row in rows)
 
 
+def test_slips_that_would_pass_or_destroy_are_refused(ran):
+    assert (
+        "label"
+        in ran("replay", "--chain", "chain.ini", "--label", "typo", "--check", status=2).stderr
+    )
+    assert "would overwrite" in ran("report", "-o", "plan.ini", status=2).stderr
+
+
 def test_junit(ran):
     suite = ElementTree.fromstring(ran("report", "--junit").stdout)[0]
     assert [suite.get(key) for key in ("tests", "failures", "skipped")] == ["5", "2", "1"]

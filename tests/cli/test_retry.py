@@ -212,3 +212,8 @@ def test_under_plan_scope_the_ledger_is_the_same_for_any_jobs(box, seed):
             )
         )
     assert ledgers[0] == ledgers[1] and len(ledgers[0]) > 30
+
+
+def test_the_summary_puts_the_failure_that_withheld_the_others_first(box):
+    plan(box, {**{f"flaky{n}": until(2) for n in range(12)}, "broken": "run = exit 64"})
+    assert box("run", status=1).stdout.lstrip().startswith("broken failed")

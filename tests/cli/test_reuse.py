@@ -80,13 +80,23 @@ def test_force(built):
     assert built.ran("--force") == ["first", "second"]
 
 
-@pytest.mark.parametrize("command", ["sh job.sh", 'A=1 bash -eo pipefail "$PWD/job.sh"', "job.sh"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sh job.sh",
+        'A=1 bash -eo pipefail "$PWD/job.sh"',
+        "job.sh",
+        "nice -n 5 env -u A timeout 1h ./job.sh",
+        "python3 -Wignore job.py",
+    ],
+)
 def test_the_script_that_a_command_starts_with_is_found(box, command):
     box.env["PATH"] += f":{box.path}"
     box.write("job.sh", "#!/bin/sh\ntouch out\n", 0o755)
+    box.write("job.py", "open('out', 'w')")
     box.plan(f"[module m]\noutputs = out\nrun = {command}")
     assert (box.ran(), box.ran()) == (["m"], [])
-    box.shell("echo : >> job.sh")
+    box.shell("echo : >> job.sh; echo >> job.py")
     assert box.ran() == ["m"]
 
 
@@ -155,7 +165,7 @@ def test_outputs_are_moved_aside_and_only_leavings_are_replaced(box):
         "[module m]\noutputs = out\nretries = 2\n"
         "run = test ! -e out; echo try $MULLIGAN_ATTEMPT > out; false"
     )
-    box.run(status=1)
+    assert "already at output paths" in box("run", status=1).stdout
     assert not (box / "out").exists()
     assert set_aside(box / ".mulligan/plan.ini/aside") == ["precious\n", "try 3\n"]
 
@@ -186,3 +196,31 @@ def test_an_output_on_another_file_system_is_set_aside_there(box):
         assert set_aside(Path(other, ".mulligan-aside")) == ["old"]
         box("gc")
         assert os.listdir(other) == ["out"]
+
+
+def test_a_success_of_the_whole_plan_leaves_nothing_to_resume(box):
+    box.plan("[module deploy]\nrun = true\n[module b]\nrun = false")
+    box.run(status=1)
+    box.plan("[module deploy]\nrun = true")
+    box.run()
+    assert box.ran("--resume") == ["deploy"]
+
+
+@pytest.mark.parametrize(
+    "output, command", [("data/new/x", "touch data/new/x"), ("a", "ln data/a a")]
+)
+def test_a_modules_own_outputs_do_not_change_its_input_folder(box, output, command):
+    box.write("data/a", "a")
+    box.plan(f"[module m]\ninputs = data\noutputs = {output}\nrun = {command}")
+    assert (box.ran(), box.ran()) == (["m"], [])
+
+
+def test_symlinks_lead_into_each_folder_once(box):
+    box.shell(
+        "for n in $(seq 35); do mkdir $n; ln -s ../$((n + 1)) $n/a; ln -s . $n/b; "
+        "cp -P $n/a $n/c; done"
+    )
+    box.plan("[module m]\ninputs = 1\noutputs = out\nrun = touch out")
+    assert (box.ran(), box.ran()) == (["m"], [])
+    box.write("35/new", "")
+    assert box.ran() == ["m"]

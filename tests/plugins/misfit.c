@@ -117,11 +117,13 @@ static int evaluate(void *state, const struct mulligan_failure *failure,
     return 0;
 }
 
+#define IS(name) ((1 << CONDUCT & 1 << (name)) != 0)
+
 const struct mulligan_policy mulligan_policy = {
-    .abi_major = MULLIGAN_ABI_MAJOR + (CONDUCT == WRONG_MAJOR),
-    .abi_minor = MULLIGAN_ABI_MINOR + (CONDUCT == NEWER_MINOR),
-    .size = CONDUCT == SHORT_TABLE ? offsetof(struct mulligan_policy, options)
-                                   : sizeof(struct mulligan_policy),
+    .abi_major = MULLIGAN_ABI_MAJOR + IS(WRONG_MAJOR),
+    .abi_minor = MULLIGAN_ABI_MINOR + IS(NEWER_MINOR),
+    .size = IS(SHORT_TABLE) ? offsetof(struct mulligan_policy, options)
+                            : sizeof(struct mulligan_policy),
     .name = "misfit",
     .version = "1",
     .open = open_misfit,
