@@ -5,8 +5,7 @@
 #define BLOCK_SIZE 65000
 
 struct arena_block {
-    struct arena_block *older;
-    char bytes[];
+    struct arena_block *older; /* its bytes follow */
 };
 
 void *arena_copy(struct arena *arena, const void *data, size_t size)
@@ -19,7 +18,9 @@ void *arena_copy(struct arena *arena, const void *data, size_t size)
         struct arena_block *block = xreallocarray(NULL, 1, sizeof *block + room);
 
         block->older = arena->blocks;
-        *arena = (struct arena){block, block->bytes, room};
+        arena->blocks = block;
+        arena->next = (char *)(block + 1);
+        arena->left = room;
     }
     copy = arena->next;
     arena->next += taken;
