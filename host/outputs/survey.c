@@ -148,6 +148,7 @@ static bool visit_file(struct walk *walk, const struct stat *info)
     }
     if (lasting)
         buf_add(&survey->memos, &memo, sizeof memo);
+    survey->too_fresh |= info->st_size && !lasting;
     survey->content = digest_mix(survey->content, &memo.content, sizeof memo.content);
     survey->times = XXH64(&info->st_mtim, sizeof info->st_mtim, survey->times);
     return true;

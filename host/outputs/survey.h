@@ -20,6 +20,7 @@ struct survey {
     struct digest content;
     uint64_t times;   /* changes when a file is written, even with the same bytes */
     struct buf memos; /* what will spare the next survey its reading */
+    bool too_fresh;   /* some file was written too recently to get a memo */
     char *problem;    /* with SURVEY_FAILED, such as "out.txt: No such file or directory" */
 };
 

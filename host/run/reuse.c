@@ -1,9 +1,12 @@
 #include "run/reuse.h"
 
 #include "run/script.h"
+#include "util/clock.h"
 #include "util/hash.h"
 
 #include <inttypes.h>
+
+#define TICK_MS 10 /* the longest by which Linux rounds a file's times */
 
 void reuse_init(struct reuse *reuse, const struct plan *plan, struct ledger *ledger,
                 const char *state)
@@ -20,6 +23,7 @@ void reuse_init(struct reuse *reuse, const struct plan *plan, struct ledger *led
 void reuse_finish(struct reuse *reuse)
 {
     free(reuse->stamps);
+    free(reuse->fresh.items);
 }
 
 static uint64_t hash_needs(struct reuse *reuse, const struct module *module)
@@ -245,8 +249,30 @@ void review_fail(struct review *review)
         write_standing(review, STANDING_STARTED);
 }
 
+/* Reads fresh outputs again while they are cached, or the next run would have to read them all. */
+static void make_late_memos(struct reuse *reuse, int64_t now_ms)
+{
+    size_t left = 0;
+
+    array_each (fresh, &reuse->fresh) {
+        struct review review;
+
+        if (now_ms - fresh->read_ms <= TICK_MS) {
+            reuse->fresh.items[left++] = *fresh;
+            continue;
+        }
+        review_init(&review, reuse, fresh->index);
+        review.with_outputs = true;
+        if (review.was.kind == STANDING_SUCCESS && review_survey_quickly(&review))
+            review_keep(&review);
+        review_finish(&review);
+    }
+    reuse->fresh.count = left;
+}
+
 void review_succeed(struct review *review, uint64_t tag)
 {
+    int64_t now_ms = clock_ms();
     bool steady = !review_input_problem(review) &&
                   review->is.key[PART_SCRIPT] == review->script.content.low &&
                   review->is.key[PART_INPUTS] == review->inputs.content.low &&
@@ -256,4 +282,7 @@ void review_succeed(struct review *review, uint64_t tag)
         review->module->outputs.count ? review->outputs.content : (struct digest){tag, tag};
     review->reuse->stamps[review->index] = review->is.stamp;
     write_standing(review, steady ? STANDING_SUCCESS : STANDING_UNSTEADY);
+    make_late_memos(review->reuse, now_ms);
+    if (review->outputs.too_fresh)
+        array_push(&review->reuse->fresh, (struct fresh){review->index, now_ms});
 }

@@ -9,6 +9,12 @@
 #define HELD_BECAUSE \
     "it was interrupted in its only attempt and may have done its work; name it to run it again"
 
+/* A module whose outputs were read so soon after they were written that they have no memos. */
+struct fresh {
+    uint32_t index;
+    int64_t read_ms;
+};
+
 /* What one run knows. */
 struct reuse {
     const struct plan *plan;
@@ -18,6 +24,7 @@ struct reuse {
     uint64_t context;
     struct digest *stamps; /* of each module that has succeeded or been reused */
     struct stat state;
+    ARRAY(struct fresh) fresh;
 };
 
 void reuse_init(struct reuse *reuse, const struct plan *plan, struct ledger *ledger,
