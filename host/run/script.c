@@ -44,8 +44,19 @@ static void add_variable(struct scanner *scanner)
     scanner->at = name + length + (braced && name[length] == '}');
 }
 
+/* What $(...) gives cannot be known, so it stands as a "$". */
+static void skip_substitution(struct scanner *scanner)
+{
+    int depth = 0;
+
+    do
+        depth += (*scanner->at == '(') - (*scanner->at == ')');
+    while (*++scanner->at && depth);
+    buf_putc(&scanner->word, '$');
+}
+
 /* The next word of the first simple command, with quotes removed and plain variables put in. */
-static bool next_word(struct scanner *scanner)
+static bool read_word(struct scanner *scanner)
 {
     const char *start;
     char quote = '\0';
@@ -64,6 +75,8 @@ static bool next_word(struct scanner *scanner)
 
         if (byte == quote || (!quote && (byte == '"' || byte == '\'')))
             quote = quote ? '\0' : byte;
+        else if (byte == '$' && quote != '\'' && *scanner->at == '(')
+            skip_substitution(scanner);
         else if (byte == '$' && quote != '\'')
             add_variable(scanner);
         else if (byte == '\\' && quote != '\'' && *scanner->at)
@@ -72,6 +85,20 @@ static bool next_word(struct scanner *scanner)
             buf_putc(&scanner->word, byte);
     }
     return scanner->at > start;
+}
+
+/* The same, past redirections such as 2>&1 or "> log". */
+static bool next_word(struct scanner *scanner)
+{
+    for (;;) {
+        const char *mark = scanner->at + strspn(scanner->at, " \t");
+
+        mark += *mark == '&' ? 1 : strspn(mark, "0123456789");
+        if (*mark != '<' && *mark != '>')
+            return read_word(scanner);
+        scanner->at = mark + strspn(mark, "<>&|");
+        read_word(scanner);
+    }
 }
 
 /* Ignores a version at the end, as in python3.11. */
@@ -166,7 +193,7 @@ static const char *scan(struct scanner *scanner)
             continue;
         if (known != NOWHERE)
             return programs.scripts.items[known];
-        if (is_among(" exec env time nice nohup command timeout stdbuf ", word)) {
+        if (is_among(" if ! exec env time nice nohup command timeout stdbuf ", word)) {
             wrapped = true;
             continue;
         }
@@ -186,7 +213,7 @@ char *script_find(const struct plan *plan, const struct module *module)
     const char *found;
     char *script;
 
-    while (*(scanner.at += strspn(scanner.at, " \t\n")) == '#')
+    while (*(scanner.at += strspn(scanner.at, " \t\n({")) == '#')
         scanner.at += strcspn(scanner.at, "\n");
     found = scan(&scanner);
     array_each (output, &module->outputs)

@@ -88,6 +88,11 @@ def test_force(built):
         "job.sh",
         "nice -n 5 env -u A timeout 1h ./job.sh",
         "python3 -Wignore job.py",
+        "DAY=$(date +%F) 2>&1 > log ./job.sh",
+        "python3 < /dev/null job.py",
+        "{ ./job.sh; echo done; } > log",
+        "(./job.sh) | cat",
+        "if ! ./job.sh; then exit 3; fi",
     ],
 )
 def test_the_script_that_a_command_starts_with_is_found(box, command):
@@ -98,6 +103,28 @@ def test_the_script_that_a_command_starts_with_is_found(box, command):
     assert (box.ran(), box.ran()) == (["m"], [])
     box.shell("echo : >> job.sh; echo >> job.py")
     assert box.ran() == ["m"]
+
+
+def test_an_output_that_a_later_module_overwrote_is_not_reused(box):
+    box.plan(
+        """
+        [module first]
+        outputs = out
+        run = echo a > out
+        [module vandal]
+        requires = first
+        outputs = done
+        run = [ -e once ] || echo b > out; touch once done
+        [module later]
+        foreach = n in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20
+        requires = vandal
+        outputs = later.${n}
+        run = echo > later.$n
+        """
+    )
+    box.ran()
+    assert box.ran() == ["first"]
+    assert (box / "out").read_text() == "a\n"
 
 
 def test_a_large_file_and_a_symlinks_target_count_by_content(box):
