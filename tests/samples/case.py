@@ -22,7 +22,7 @@ class Case:
     rival: str = ""  # runs in the background from a second before the command
     db: str = ""  # a key of stage.DATABASES
     needs: str = ""  # further programs, or absolute paths of libraries
-    prefix: str = ""  # of the id; "b-" marks the second set
+    prefix: str = ""  # of the id; "b-" marks the second set and "c-" the third
 
     @property
     def id(self):

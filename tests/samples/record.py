@@ -12,6 +12,10 @@ import cases_b_clients
 import cases_b_databases
 import cases_b_programs
 import cases_b_tools
+import cases_c_clients
+import cases_c_databases
+import cases_c_programs
+import cases_c_tools
 import cases_compiled
 import cases_databases
 import cases_network
@@ -25,6 +29,9 @@ CASES = [case for table in (cases_network, cases_packages, cases_databases, case
                             cases_compiled, cases_tools) for case in table.CASES]
 CASES += [replace(case, prefix="b-")
           for table in (cases_b_clients, cases_b_databases, cases_b_programs, cases_b_tools)
+          for case in table.CASES]
+CASES += [replace(case, prefix="c-")
+          for table in (cases_c_clients, cases_c_databases, cases_c_programs, cases_c_tools)
           for case in table.CASES]
 
 
