@@ -50,7 +50,7 @@ static bool says_out_of_memory(const struct mulligan_failure *failure)
         "enomem", "not enough memory", "insufficient memory", "malloc fail*", "allowed memory size of",
         "memory limit * reached", "exceeded * memory limit", "memory limit exceeded", "oom-kill*", "oomkilled",
         "could not reserve enough space", "failed to reserve * memory", "fatal process oom", "outofmemory*",
-        "failed to map segment", NULL};
+        "failed to map segment", "allocerror", NULL};
     /* More of the machine's memory cures none of these. */
     static const char *const others[] = {"cuda out of memory", "maxmemory", "native thread", "tls block", "assert*", NULL};
     /* clang-format on */

@@ -3,6 +3,7 @@
 
 #include <mulligan/http.h>
 
+#include <ctype.h>
 #include <signal.h>
 #include <sysexits.h>
 
@@ -11,19 +12,25 @@
 static const struct cause throttled = {"the server is throttling", MULLIGAN_RETRY};
 static const struct cause undecided = {"an HTTP status", MULLIGAN_DEFAULT};
 
+static const struct cause *look_up(const struct mulligan_clue *clue)
+{
+    const struct cause *cause = causes;
+
+    while (cause->name && !mulligan_says_any(clue, cause->phrases))
+        cause++;
+    return cause->name ? cause : NULL;
+}
+
 static const struct cause *match(const struct mulligan_failure *failure,
                                  const struct mulligan_clue *clue)
 {
     int status = mulligan_http_status(clue);
-    const struct cause *cause = causes;
+    const struct cause *cause;
 
     if ((status == 400 || status == 403) && mulligan_is_throttled(failure))
         return &throttled;
-    while (cause->name && !mulligan_says_any(clue, cause->phrases))
-        cause++;
-    if (cause->name)
-        return cause;
-    return status ? &undecided : NULL;
+    cause = look_up(clue);
+    return cause || !status ? cause : &undecided;
 }
 
 /* What a symptom means when nothing before it explains it. */
@@ -72,6 +79,40 @@ static const struct cause *find_cause(const struct mulligan_failure *failure)
     return likely || !symptom ? likely : take_at_face_value(symptom);
 }
 
+/* An exception's name as words, so that NoBrokersAvailable or PoolTimeout speaks for itself. */
+static const struct cause *cause_in_name(const char *type)
+{
+    struct mulligan_clue clue;
+    char words[256];
+    size_t length = 0;
+
+    for (const char *at = type; *at && length < sizeof words - 2; at++) {
+        if (isupper((unsigned char)*at) && length && islower((unsigned char)at[1]))
+            words[length++] = ' ';
+        words[length++] = *at;
+        if (strchr(".:\\$", *at))
+            length = 0;
+    }
+    mulligan_read_clue(&clue, words, length);
+    return look_up(&clue);
+}
+
+/* Under --silent or --quiet a download says nothing, but its status still does. */
+static const struct cause *cause_in_status(const struct mulligan_failure *failure)
+{
+    static const struct cause network = {"the exit status means a network failure", MULLIGAN_RETRY};
+    static const struct {
+        const char *program;
+        int statuses[12];
+    } known[] = {{"curl ", {5, 6, 7, 16, 18, 28, 52, 55, 56, 92}}, {"wget ", {4}}};
+
+    for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+        for (const int *status = known[i].statuses; *status; status++)
+            if (*status == failure->exit_code && strstr(failure->command, known[i].program))
+                return &network;
+    return NULL;
+}
+
 /* After a kill or a time limit, whatever was printed last is not what ended the command. */
 static bool ended_by_itself(const struct mulligan_failure *failure)
 {
@@ -97,8 +138,11 @@ static int evaluate(void *state, const struct mulligan_failure *failure,
         cause = &lost;
     else if (failure->kind == MULLIGAN_KIND_EXIT && failure->exit_code == EX_TEMPFAIL)
         cause = &asked;
-    else if (ended_by_itself(failure))
-        cause = find_cause(failure);
+    else if (!ended_by_itself(failure))
+        return 0;
+    cause = cause ? cause : find_cause(failure);
+    cause = cause ? cause : cause_in_name(failure->error_type);
+    cause = cause ? cause : cause_in_status(failure);
     if (!cause || cause->action == MULLIGAN_DEFAULT)
         return 0;
     decision->action = cause->action;

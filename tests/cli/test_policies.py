@@ -16,6 +16,9 @@ def trace(line):
     }
 
 
+NO_JSON = trace("json.decoder.JSONDecodeError: Expecting value: line 1 column 1 (char 0)")
+
+
 def curl(status, **more):
     return {
         "exit_code": 22,
@@ -344,3 +347,20 @@ def test_the_default_chain_on_recorded_failures(box):
 def test_a_slip_does_not_silently_change_a_rule(box, rules, cause):
     box.chain(policy("p", "rules", **rules))
     assert cause in box("check", "--chain", "chain.ini", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "failure, action",
+    [
+        ({"exit_code": 22, "stderr": "ls: cannot access 'a': No such file"}, "default"),
+        ({"exit_code": 2, "stderr": "ls: cannot access 'a': No such file"}, "fail"),
+        (curl(503, stderr=curl(503)["stderr"] + "rm: cannot remove 'a': No such file\n"), "retry"),
+        ({"stderr": curl(503)["stderr"] + NO_JSON["stderr"]}, "retry"),
+        (NO_JSON, "fail"),
+        ({"exit_code": 18, "command": "curl -sf http://host/a"}, "retry"),
+        ({"exit_code": 18, "command": "./job"}, "default"),
+        (trace("pool.errors.ConnectionWasClosed"), "retry"),
+    ],
+)
+def test_the_default_chain_judges_what_ended_a_script(box, failure, action):
+    assert box.verdict(chain="default", **failure)["action"] == action

@@ -112,6 +112,13 @@ static inline size_t mulligan_name_size_(const char *at, const char *end, bool f
     const char *stop = at + quoted;
     int dots = 0;
 
+    /* GNU programs and R put these quotes around a name or value, whatever it holds. */
+    if (end - at > 3 && memcmp(at, "\xe2\x80\x98", 3) == 0) {
+        for (stop = at + 3; end - stop >= 3; stop++)
+            if (memcmp(stop, "\xe2\x80\x99", 3) == 0)
+                return (size_t)(stop + 3 - at);
+        return 0;
+    }
     for (; stop < end && !strchr(" \t'\"`(),<>]", *stop); stop++) {
         /* OpenSSL ends its reason with ":../file.c" */
         if (*stop == ':' && !slash && stop + 2 < end && stop[1] == '.' && stop[2] == '.')
@@ -160,18 +167,23 @@ static inline enum mulligan_role mulligan_role_(const struct mulligan_clue *clue
         "^scp: connection closed", "^lost connection$", "see the full stack trace", "re-run maven", "[help 1]",
         "passed in *s", "failed in *s", "error in *s =*", "^1 error$", "^* errors$", "error* generated",
         "errors occurred", "aborting due to", "^rake aborted", "see above", "look above", "^exit code",
-        "^error in rule", "*-exited-with-error", "did not run successfully", "unable to establish ssl", NULL};
+        "^error in rule", "*-exited-with-error", "did not run successfully", "unable to establish ssl",
+        "^errors logged to", "^# fail", "^found * error*", "^thrown in", "task failed", "tests failed$", NULL};
     static const char *const symptoms[] = {
         "unexpected end of file$", "unexpected eof in archive", "unexpected end of input", "not in gzip format",
         "does not look like a tar", "file format not recognized", "end-of-central-directory",
         "unable to locate package", "has no installation candidate", "no matching distribution",
         "from versions: none", "is not available for this version", "there is no package called",
-        "cannot find zipfile directory", ": premature end$", "broken pipe$", NULL};
+        "cannot find zipfile directory", ": premature end$", "broken pipe$",
+        "expecting value: line 1 column 1", "unexpected end of json input", "no columns to parse",
+        "no lines available in input", "ran out of input", "unexpected end of zlib", "input file: end of file",
+        "ended before the end-of-stream", "file ends unexpectedly", "no element found: line 1", NULL};
     static const char *const errors[] = {
         "*error*", "*exception*", "fail*", "fatal*", "panic*", "cannot", "can't", "could not", "couldn't",
         "unable to", "denied", "refused", "no such", "not found", "invalid", "timed out", "^curl: (", "^e:",
         "^[e::*", "unknown", "killed", "out of memory", "unexpected*", "unbound", "unavailable", "reset by", "can not",
-        "undefined", "no space", "segmentation fault", "does not exist", NULL};
+        "undefined", "no space", "segmentation fault", "does not exist", "unrecogni*", "illegal",
+        "missing", "wrong", "not permitted", "already exists", NULL};
     /* clang-format on */
     /* PHP only warns of the failed call that its script then exits over. */
     bool severe = mulligan_says(clue, "^error") || mulligan_says(clue, "^fatal") ||
@@ -221,6 +233,7 @@ static inline void mulligan_read_clue(struct mulligan_clue *clue, const char *li
 struct mulligan_scan_ {
     struct mulligan_clues *clues;
     const char *exception; /* the line that has the failure's error_type, or NULL */
+    int exit_code;
     bool on_stdout;
     bool rooted;     /* the error line has been passed */
     bool explaining; /* a package was not found, which a warning about its index may explain */
@@ -261,7 +274,8 @@ static inline bool mulligan_is_frame_(const char *text, const char *line, const 
     for (const char *const *prefix = starts; *prefix; prefix++)
         if (mulligan_starts_(start, *prefix))
             return true;
-    return (*start == '-' && start[1] != ' ') || (past_number > start && *past_number == ':') ||
+    return (*start == '-' && start[1] != ' ') ||
+           (past_number > start && (*past_number == ':' || mulligan_starts_(past_number, ". "))) ||
            mulligan_starts_(before + strspn(before, " |"), "File \"");
 }
 
@@ -269,14 +283,20 @@ static inline bool mulligan_is_frame_(const char *text, const char *line, const 
 static inline bool mulligan_is_quotation_(struct mulligan_scan_ *scan, const char *text,
                                           const char *line, const char *end)
 {
-    const char *start = line + strspn(line, " \t"),
-               *first_word = start + strspn(start, "0123456789^~|,+-= ");
+    const char *start =
+                   line + (mulligan_starts_(line, "\xe2\x94\x82") ? 3 : 0), /* a frame's edge */
+        *first_word;
     bool quoted = scan->quoted;
 
+    start += strspn(start, " \t");
+    first_word = start + strspn(start, "0123456789^~|,+-= ");
+
     /* A caret points at the line above it, and Go puts a frame's function above its file. */
-    scan->quoted = first_word >= end ? mulligan_has_(start, end, "^")
-                                     : *line == '\t' && mulligan_has_(line, end, " +0x");
-    if (quoted || scan->quoted || first_word >= end || mulligan_starts_(line, "goroutine "))
+    scan->quoted = first_word >= end
+                       ? mulligan_has_(start, end, "^") || (start > line && *start == '~')
+                       : *line == '\t' && mulligan_has_(line, end, " +0x");
+    if (quoted || scan->quoted || first_word >= end || mulligan_starts_(line, "goroutine ") ||
+        (*line == '#' && line[1] >= '0' && line[1] <= '9'))
         return true;
     if (scan->pytest)
         return !mulligan_starts_(line, "E ") && !mulligan_starts_(line, "FAILED ") &&
@@ -335,6 +355,17 @@ static inline bool mulligan_is_root_(const struct mulligan_scan_ *scan,
            !mulligan_says_any(clue, details);
 }
 
+/* These exit with 1 or 2. With another status the command survived them, as in "rm x || true". */
+static inline bool mulligan_was_survived_(const struct mulligan_scan_ *scan,
+                                          const struct mulligan_clue *clue)
+{
+    static const char *const tools[] = {
+        "^ls:",   "^rm:",   "^rmdir:", "^mkdir:", "^cp:",    "^mv:", "^ln:", "^cat:",
+        "^grep:", "^find:", "^stat:",  "^chmod:", "^chown:", "^du:", NULL};
+
+    return scan->exit_code > 2 && scan->exit_code != 123 && mulligan_says_any(clue, tools);
+}
+
 /* Returns false where the search ends. */
 static inline bool mulligan_take_line_(struct mulligan_scan_ *scan, const char *line,
                                        const char *end)
@@ -348,6 +379,8 @@ static inline bool mulligan_take_line_(struct mulligan_scan_ *scan, const char *
     scan->recovered = clue->role == MULLIGAN_ROLE_NOTICE && mulligan_says_any(clue, retries);
     scan->pytest |= clue->role == MULLIGAN_ROLE_RELAY && mulligan_says(clue, " in *s") &&
                     !strchr(clue->text, ':');
+    if (mulligan_was_survived_(scan, clue))
+        return true;
     if (mulligan_is_past_(scan, clue))
         return false;
     if ((clue->role == MULLIGAN_ROLE_NOTICE || recovered) && (!scan->explaining || scan->rooted))
@@ -420,6 +453,7 @@ static inline void mulligan_find_clues(const struct mulligan_failure *failure,
 
     memset(&scan, 0, sizeof scan);
     scan.clues = clues;
+    scan.exit_code = failure->exit_code;
     clues->count = 0;
     /* R puts its warnings after the error, and they hold the cause if the error names none. */
     if (addition && strstr(addition, "\nExecution halted") && !strstr(addition, "\nError")) {

@@ -40,6 +40,8 @@ static inline bool mulligan_announces_status_(const char *text, const char *at)
 
     while (end > text && strchr(" :=>('\"[", end[-1]))
         end--;
+    if (mulligan_has_(end, at, "=="))
+        return false; /* quoted code */
     for (const char *const *cue = cues; *cue; cue++) {
         size_t size = strlen(*cue);
         const char *start = end - ((size_t)(end - text) >= size ? size : 0);
