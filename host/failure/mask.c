@@ -22,6 +22,20 @@ struct fingerprint {
 static string_array known;
 static ARRAY(struct fingerprint) imported;
 
+/* Adds a text as it shows once each of some characters has been escaped, if it has any. */
+static void remember_escaped(string_array *secrets, const char *text, const char *special,
+                             const char *before, const char *after)
+{
+    struct buf escaped = {0};
+
+    if (!strpbrk(text, special))
+        return;
+    for (; *text; text++)
+        buf_printf(&escaped, "%s%c%s", strchr(special, *text) ? before : "", *text,
+                   strchr(special, *text) ? after : "");
+    array_push(secrets, buf_take(&escaped));
+}
+
 static void remember(string_array *secrets, const char *text, size_t length)
 {
     static const char *const switches[] = {"true", "false", "none", "null", "auto", "always"};
@@ -29,8 +43,14 @@ static void remember(string_array *secrets, const char *text, size_t length)
     for (size_t i = 0; i < LENGTH(switches); i++)
         if (strlen(switches[i]) == length && strncasecmp(text, switches[i], length) == 0)
             return;
-    if (length >= SECRET_MIN)
-        array_push(secrets, xstrndup(text, length));
+    if (length < SECRET_MIN)
+        return;
+    array_push(secrets, xstrndup(text, length));
+    text = array_last(secrets);
+    remember_escaped(secrets, text, "\\\"", "\\", ""); /* JSON */
+    remember_escaped(secrets, text, "\\'", "\\", "");  /* Python's repr */
+    remember_escaped(secrets, text, "\\", "\\", "");
+    remember_escaped(secrets, text, "'", "'\\", "'"); /* set -x */
 }
 
 /* What a span is known by when it turns up alone: the password of user:password, or a token. */

@@ -28,15 +28,21 @@ static bool among(const char *list, const char *word, size_t length, bool whole)
 
 bool shapes_secret_name(const char *name, size_t length)
 {
-    bool secret = false;
+    bool secret = false, plain_key = false;
 
     for (size_t start = 0, end; start < length; start = end + 1) {
         for (end = start; end < length && isalpha((unsigned char)name[end]);)
             end++;
         if (end - start < 3)
             continue;
+        /* A sort key is the name of a column, and hiding "host" or "time" would change verdicts. */
+        if (plain_key && among("|key|keys|", name + start, end - start, true))
+            continue;
+        plain_key = among(
+            "|sort|partition|primary|foreign|join|group|unique|merge|index|cache|object|routing|",
+            name + start, end - start, true);
         if (among("|token|key|keys|password|passwd|passphrase|secret|secrets|credential|"
-                  "credentials|signature|authorization|cookie|",
+                  "credentials|signature|authorization|cookie|sshpass|dbpass|pgpass|",
                   name + start, end - start, false) ||
             among("|pass|auth|pat|sig|", name + start, end - start, true) ||
             ((start || strncmp(name, "PWD", 3) != 0) &&
@@ -106,6 +112,14 @@ static const char *name_start(const struct search *search, const char *end)
     return start;
 }
 
+/* Behind any indentation, as in YAML. */
+static bool starts_line(const struct search *search, const char *at)
+{
+    while (at > search->text && at[-1] == ' ')
+        at--;
+    return at == search->text || at[-1] == '\n';
+}
+
 static bool has_scheme(const char *value)
 {
     return among("|bearer|basic|token|digest|", value, strcspn(value, " \n"), true);
@@ -156,7 +170,7 @@ static const char *find_in_field(struct search *search, const char *mark, const 
         return found_value(search, value, "");
     /* X-Api-Key has one token. The host auth-service has a port, and a program a sentence. */
     token = strcspn(value, " \t\n\\" QUOTES);
-    if (memchr(name, '-', end - name) &&
+    if ((memchr(name, '-', end - name) || (value > mark + 1 && starts_line(search, name))) &&
         (value[token] != ' ' || !value[token + strspn(value + token, " ")]) &&
         (value > mark + 1 || !isdigit((unsigned char)*value)))
         return found(search, value, value + token);
@@ -186,34 +200,53 @@ static void find_in_short_options(struct search *search)
                  {"mariadb", " -p"},
                  {"sshpass", " -p "},
                  {" login ", "-p "},
-                 {"redis-cli", " -a "}};
+                 {"redis-cli", " -a "},
+                 {"mysql", " '-p"},
+                 {"configure set", "secret_access_key "},
+                 {"configure set", "session_token "}};
 
     for (size_t i = 0; i < LENGTH(known); i++) {
         const char *program = strstr(search->text, known[i].program);
         const char *option = program ? strstr(program, known[i].option) : NULL;
 
         if (option && option < program + strcspn(program, "\n;|&"))
-            found_value(search, option + strlen(known[i].option), " \t\n;");
+            found_value(search, option + strlen(known[i].option), " \t\n;'");
     }
 }
 
-/* --password x; and user:password behind -u, -fsSu or --user. */
-static void find_in_options(struct search *search)
+/* In "--token is missing" or "--token TOKEN", a message or a usage line shows no secret. */
+static bool reads_as_text(const char *value)
 {
-    for (const char *at = search->text; (at = strstr(at, " -"));) {
-        const char *name = at + 1, *value;
-        size_t length = name[1] == 'u' ? 2 : strcspn(name, " \t\n=");
-        bool is_long = name[1] == '-';
+    size_t length = 0;
 
+    while (isalpha((unsigned char)value[length]) || value[length] == '_')
+        length++;
+    return strchr("<[(", *value) || (length < 16 && strchr(" \t\n].,:", value[length]));
+}
+
+/* --password x; and user:password behind -u, -fsSu or --user. Also as a list, ['-u', 'a:b']. */
+static void find_in_options(struct search *search, bool command)
+{
+    for (const char *at = search->text; (at = strchr(at, '-'));) {
+        const char *name = at, *value;
+        size_t length = name[1] == 'u' ? 2 : strcspn(name, " \t\n=" QUOTES);
+        bool is_long = name[1] == '-', listed;
+
+        if (name == search->text || !strchr(" " QUOTES, name[-1])) {
+            at++;
+            continue;
+        }
         at = name + length;
-        value = at + strspn(at, " \t=");
-        if (*value == '-')
+        listed = name[-1] != ' ' && at[0] == name[-1] && at[1] == ',';
+        value = at + 2 * listed;
+        value += strspn(value, " \t=");
+        if ((name[-1] != ' ' && !(listed && past_quote(value))) || value[listed] == '-')
             continue;
         if (is_long ? among("|--user|--proxy-user|", name, length, true) : at[-1] == 'u') {
-            if (memchr(value, ':', strcspn(value, " \t\n")))
+            if (memchr(value, ':', strcspn(value, " \t\n")) && (command || value > at))
                 at = found_value(search, value, " \t\n");
         } else if (is_long && shapes_secret_name(name, length) &&
-                   !among("|--key|", name, length, true)) {
+                   !among("|--key|", name, length, true) && (command || !reads_as_text(value))) {
             at = found_value(search, value, " \t\n");
         }
     }
@@ -238,8 +271,6 @@ void shapes_find(const char *text, bool command, span_array *spans)
         if (at - token >= 16)
             found(&search, token, at);
     }
-    if (command) {
-        find_in_options(&search);
-        find_in_short_options(&search);
-    }
+    find_in_options(&search, command);
+    find_in_short_options(&search);
 }

@@ -98,6 +98,13 @@ TEST(credentials_are_known_by_their_shape)
     check_masked("Authorization: Digest response=\"abc\"", "Authorization: ***");
     check_masked("echo \"> Authorization: Basic YQ==\" >&2", "echo \"> Authorization: ***\" >&2");
     check_masked("can't send Cookie: a='b'", "can't send Cookie: ***");
+    check_masked("Command '['get', '--password', 'abc', '-u', 'me:abc', '-v']' returned",
+                 "Command '['get', '--password', '***', '-u', '***', '-v']' returned");
+    check_masked("['mysql', '-pabc', 'db']", "['mysql', '-p***', 'db']");
+    check_masked("+ curl -u me:abc --token ab12 x", "+ curl -u *** --token *** x");
+    check_masked("db:\n  password: abc\n", "db:\n  password: ***\n");
+    check_masked("aws configure set aws_secret_access_key abc",
+                 "aws configure set aws_secret_access_key ***");
     check_masked("-H 'X-Api-Key: abc' x", "-H 'X-Api-Key: ***' x");
 }
 
@@ -109,6 +116,8 @@ TEST(ordinary_text_is_left_alone)
     check_masked("http://auth-service:8080/v1 failed\nrefresh-token: Connection refused\nauth-a:1",
                  NULL);
     check_masked("-H \"Authorization: $header\" TOKEN_FILE=/run/a", NULL);
+    check_masked("usage: get [--token TOKEN]\nget: --password is required; '--token' is unknown",
+                 NULL);
 }
 
 TEST(known_values_are_hidden_however_they_are_printed)
@@ -117,6 +126,10 @@ TEST(known_values_are_hidden_however_they_are_printed)
     mask_learn("DB_PASS", "tiny");
     mask_learn("SIGNING_KEY", "first-line-of-it\nsecond-line-of-it");
     mask_learn("KEYBOARD", "qwertyuiop");
+    mask_learn("partition_key", "hostname");
+    mask_learn("SSHPASS", "it's\"a\\b");
+    check_masked("hostname it's\\\"a\\\\b it\\'s\"a\\\\b 'it'\\''s\"a\\b'",
+                 "hostname *** *** '***'");
     check_masked("a s3cr\033[1m3t-va\033[0mlue b", "a *** b");
     check_masked("tiny scrutiny second-line-of-it qwertyuiop", "*** scrutiny *** qwertyuiop");
 }
