@@ -95,7 +95,7 @@ static void read_signals(void *unused)
     /* Cancellation comes first: a child that the same signal ended has not failed. */
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *got; i++) {
         int number = (int)got[i].ssi_signo;
-        bool typed = number == SIGINT && got[i].ssi_code == SI_KERNEL;
+        bool typed = (number == SIGINT || number == SIGQUIT) && got[i].ssi_code == SI_KERNEL;
 
         if (number == SIGCHLD || (typed && signals.shielded))
             continue;
@@ -131,6 +131,8 @@ bool loop_init(struct errors *errors)
     sigaddset(&set, SIGTERM);
     if (!is_ignored(SIGHUP))
         sigaddset(&set, SIGHUP);
+    if (!is_ignored(SIGQUIT))
+        sigaddset(&set, SIGQUIT);
     fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     if (fd < 0)
         return errors_add(errors, "mulligan: cannot watch for signals: %m");
@@ -163,7 +165,7 @@ bool loop_is_told_to_stop(void)
 
     sigpending(&pending);
     return signals.first || sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
-           sigismember(&pending, SIGHUP);
+           sigismember(&pending, SIGHUP) || sigismember(&pending, SIGQUIT);
 }
 
 const sigset_t *loop_first_mask(void)

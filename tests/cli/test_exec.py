@@ -184,17 +184,20 @@ def test_what_a_failure_leaves_running_does_not(box):
     assert not is_alive(box.read("pid"))
 
 
-def test_a_signal_is_passed_on_and_nothing_is_retried(box):
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGQUIT])
+def test_a_signal_is_passed_on_and_nothing_is_retried(box, number):
     host = box.start(
         "exec",
         "--retries",
         "3",
         "-c",
-        "trap 'echo x > told; exit 1' HUP; echo x > up; sleep 1000 & wait",
+        f"trap 'echo x > told; exit 1' {number}; echo x > up; while :; do sleep 0.01; done",
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
     )
     box.await_file("up")
-    host.send_signal(signal.SIGHUP)
-    assert host.wait() == 129 and box.read("told") and attempts(box) == [("cancelled", None)]
+    host.send_signal(number)
+    assert host.wait() == 128 + number
+    assert box.read("told") and attempts(box) == [("cancelled", None)]
 
 
 class Terminal:
