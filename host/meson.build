@@ -40,8 +40,8 @@ host_sources = files(
   'report/console.c', 'report/dot.c', 'report/html.c', 'report/json.c', 'report/junit.c',
   'report/overview.c', 'report/progress.c', 'report/story.c', 'report/summary.c',
   'report/wording.c',
-  'run/attempt.c', 'run/judge.c', 'run/preview.c', 'run/project.c', 'run/recover.c',
-  'run/replay.c', 'run/reuse.c', 'run/run.c', 'run/script.c', 'run/state.c',
+  'run/attempt.c', 'run/audit.c', 'run/judge.c', 'run/preview.c', 'run/project.c',
+  'run/recover.c', 'run/replay.c', 'run/reuse.c', 'run/run.c', 'run/script.c', 'run/state.c',
 )
 
 host_needs = [sdk, xxhash, seccomp, libdl, jansson, dependency('inih'), dependency('sqlite3'),

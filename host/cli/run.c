@@ -79,8 +79,8 @@ static int conclude(const struct state *state, const struct run_result *result, 
             mention_aside(out, state, result->status != STATUS_SUCCESS);
         if (result->displaced)
             print(out,
-                  "Files that were already at output paths are now in %s/aside/run-%" PRId64
-                  ", until \"mulligan gc\".\n",
+                  "Files that were already at output paths, or edited there, are now in "
+                  "%s/aside/run-%" PRId64 ", until \"mulligan gc\".\n",
                   state->shown, result->id);
         if (json)
             json_write_run(stdout, &overview);

@@ -5,7 +5,6 @@
 #include "ledger/db.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
 bool ledger_add_graph(struct ledger *ledger, int64_t graph)
 {
@@ -25,26 +24,18 @@ void ledger_add_node(struct ledger *ledger, int64_t graph, const struct node_rec
     buf_finish(&needs);
 }
 
-static int64_t lock_inode(const struct ledger *ledger)
-{
-    struct stat info;
-
-    return fstat(ledger->lock_fd, &info) == 0 ? (int64_t)info.st_ino : 0;
-}
-
 void ledger_begin_run(struct ledger *ledger, struct run_record *run)
 {
     int64_t last = db_number(ledger, "SELECT max(id) FROM run", NULL);
 
     run->id = MAX(last, 0) + 1;
     run->lineage = run->lineage ? run->lineage : run->id;
-    db_write(
-        ledger,
-        "INSERT INTO run VALUES (?, ?, ?, 'running', ?, NULL, ?, ?, ?, ?, NULL, NULL, ?, ?, ?)",
-        VALUES(NUMBER(run->id), NUMBER(run->lineage), NUMBER(run->graph), NUMBER(run->started_ms),
-               TEXT(run->subject), TEXT(run->label), NUMBER(run->max_attempts),
-               TEXT(scope_names[run->scope]), TEXT(VERSION), NUMBER(run->targeted),
-               NUMBER(lock_inode(ledger))));
+    db_write(ledger,
+             "INSERT INTO run VALUES (?, ?, ?, 'running', ?, NULL, ?, ?, ?, ?, NULL, NULL, ?, ?)",
+             VALUES(NUMBER(run->id), NUMBER(run->lineage), NUMBER(run->graph),
+                    NUMBER(run->started_ms), TEXT(run->subject), TEXT(run->label),
+                    NUMBER(run->max_attempts), TEXT(scope_names[run->scope]), TEXT(VERSION),
+                    NUMBER(run->targeted)));
     ledger_lock(ledger, run->id);
 }
 
@@ -170,10 +161,12 @@ int64_t ledger_next_open_run(struct ledger *ledger, int64_t after)
                      VALUES(NUMBER(after)));
 }
 
-bool ledger_run_is_ours(struct ledger *ledger, int64_t run)
+bool ledger_tag_succeeded(struct ledger *ledger, uint64_t tag)
 {
-    return db_number(ledger, "SELECT lock FROM run WHERE id = ?", VALUES(NUMBER(run))) ==
-           lock_inode(ledger);
+    return db_number(ledger,
+                     "SELECT count(*) FROM attempt WHERE tag = ? AND status = 'success' AND run IN"
+                     " (SELECT id FROM run WHERE status IN ('running', 'interrupted'))",
+                     VALUES(NUMBER((int64_t)tag))) > 0;
 }
 
 bool ledger_was_interrupted(struct ledger *ledger)

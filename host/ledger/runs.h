@@ -51,8 +51,8 @@ bool ledger_next_run(struct cursor *cursor, struct run_record *run);
 bool ledger_find_run(struct ledger *ledger, int64_t id, struct run_record *run);
 /* The first run after the given one that is still recorded as running, or MULLIGAN_UNSET. */
 int64_t ledger_next_open_run(struct ledger *ledger, int64_t after);
-/* Whether the run was made here, and not in a state folder of which this is a copy. */
-bool ledger_run_is_ours(struct ledger *ledger, int64_t run);
+/* Whether an attempt of an unfinished run had this tag, and succeeded. */
+bool ledger_tag_succeeded(struct ledger *ledger, uint64_t tag);
 /* Whether the latest run ended in the death of its host. */
 bool ledger_was_interrupted(struct ledger *ledger);
 /* The lineage of the last run that did not succeed and was not made good since, or 0. */

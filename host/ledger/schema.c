@@ -12,7 +12,7 @@ static const char schema[] =
     "CREATE TABLE node (graph, position, name, is_join, needs, description,"
     " PRIMARY KEY (graph, position)) WITHOUT ROWID;"
     "CREATE TABLE run (id INTEGER PRIMARY KEY, lineage, graph, status, started_ms, ended_ms,"
-    " subject, label, max_attempts, scope, attempts, failures, version, targeted, lock);"
+    " subject, label, max_attempts, scope, attempts, failures, version, targeted);"
     "CREATE TABLE plugin (run, chain, policy, name, version, sha256, sandbox,"
     " PRIMARY KEY (run, chain, policy)) WITHOUT ROWID;"
     "CREATE TABLE attempt (run, module, attempt, position, round, status, why, log, tag, remote,"

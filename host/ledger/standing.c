@@ -44,6 +44,12 @@ void ledger_write_standing(struct ledger *ledger, const char *module,
                     BLOB(standing->memos, standing->memos_size)));
 }
 
+void ledger_unsteady_standing(struct ledger *ledger, const char *module)
+{
+    db_write(ledger, "UPDATE standing SET kind = 'unsteady' WHERE module = ?",
+             VALUES(TEXT(module)));
+}
+
 string_array ledger_remote_modules(struct ledger *ledger)
 {
     struct cursor cursor =

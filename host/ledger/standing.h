@@ -38,6 +38,8 @@ struct standing {
 struct standing ledger_read_standing(struct ledger *ledger, const char *module);
 void ledger_write_standing(struct ledger *ledger, const char *module,
                            const struct standing *standing);
+/* Makes it STANDING_UNSTEADY. */
+void ledger_unsteady_standing(struct ledger *ledger, const char *module);
 /* The names of the modules that are STANDING_REMOTE. */
 string_array ledger_remote_modules(struct ledger *ledger);
 

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,14 +30,36 @@ static char *shelf_place(const char *store, int64_t run, const char *output)
     return place;
 }
 
-static char *foreign_store(const char *state, const char *output)
+/* The nearest folder at or above a real one that no module reads as part of an input. */
+static char *unread_folder(const struct aside *aside, const char *folder)
 {
-    char *absolute = path_absolute(output);
-    char *store =
-        path_beside(absolute, label_printf(ASIDE_NAME "/%016" PRIx64, hash_text(0, state)).text);
+    for (size_t end = 0; folder[end];) {
+        size_t parent = end;
 
-    free(absolute);
-    return store;
+        end += 1 + strcspn(folder + end + 1, "/");
+        if (table_get(aside->read_folders, folder, end) != NOWHERE)
+            return xstrndup(folder, MAX(parent, 1));
+    }
+    return xstrdup(folder);
+}
+
+/* Where an output may go that cannot reach the state folder, the best place first. */
+static string_array foreign_stores(const struct aside *aside, const char *output)
+{
+    char *folder = path_folder(output), *own = realpath(folder, NULL);
+    char *homes[] = {realpath(".", NULL), own ? unread_folder(aside, own) : NULL, own};
+    string_array stores = {0};
+    struct stat here, there;
+
+    for (size_t i = 0; i < LENGTH(homes); i++) {
+        if (homes[i] && stat(folder, &here) == 0 && stat(homes[i], &there) == 0 &&
+            here.st_dev == there.st_dev && access(homes[i], W_OK) == 0)
+            array_push(&stores, xasprintf("%s/" ASIDE_NAME "/%016" PRIx64, homes[i],
+                                          hash_text(0, aside->state)));
+        free(homes[i]);
+    }
+    free(folder);
+    return stores;
 }
 
 /* The stores are private and the plan is locked, so a name that is free stays free. */
@@ -58,30 +81,32 @@ static bool shelve(const char *store, int64_t run, const char *output)
     return ok;
 }
 
-static bool shelve_elsewhere(const char *state, int64_t run, const char *output)
+/* The pointer comes first, so that nothing is ever there that gc cannot find. */
+static bool point_to(const char *state, const char *store)
 {
-    char *store = foreign_store(state, output);
     char *pointer = xasprintf("%s/aside/" ELSEWHERE "%016" PRIx64, state, hash_text(0, store));
-    /* The pointer comes first, so that nothing is ever there that gc cannot find. */
-    bool ok = folder_make_parent(pointer, 0700) &&
-              (symlink(store, pointer) == 0 || errno == EEXIST) && shelve(store, run, output);
+    bool ok =
+        folder_make_parent(pointer, 0700) && (symlink(store, pointer) == 0 || errno == EEXIST);
 
     free(pointer);
-    free(store);
     return ok;
 }
 
-static bool move(const char *state, int64_t run, const char *output)
+static bool move(const struct aside *aside, int64_t run, const char *output)
 {
-    char *store = path_join(state, "aside");
-    bool ok =
-        shelve(store, run, output) || (errno == EXDEV && shelve_elsewhere(state, run, output));
+    char *home = path_join(aside->state, "aside");
+    bool ok = shelve(home, run, output);
+    string_array stores = !ok && errno == EXDEV ? foreign_stores(aside, output) : (string_array){0};
 
-    free(store);
+    array_each (store, &stores)
+        ok = ok || (point_to(aside->state, *store) && shelve(*store, run, output));
+    string_array_finish(&stores);
+    free(home);
     return ok;
 }
 
-int aside_move(const char *state, int64_t run, const struct strings *outputs, struct errors *errors)
+int aside_move(const struct aside *aside, int64_t run, const struct strings *outputs,
+               struct errors *errors)
 {
     int moved = 0;
 
@@ -97,7 +122,7 @@ int aside_move(const char *state, int64_t run, const struct strings *outputs, st
         /* Moving a folder rewrites its "..", which a read-only one forbids. */
         if (S_ISDIR(info.st_mode) && !(info.st_mode & S_IWUSR))
             chmod(*output, (info.st_mode & 07777) | S_IWUSR);
-        if (!move(state, run, *output)) {
+        if (!move(aside, run, *output)) {
             errors_add(errors, "cannot move the output %s aside: %m", *output);
             return -1;
         }
@@ -106,24 +131,24 @@ int aside_move(const char *state, int64_t run, const struct strings *outputs, st
     return moved;
 }
 
-bool aside_replaces(const char *state, const struct strings *outputs)
+bool aside_replaces(const struct aside *aside, const struct strings *outputs)
 {
     bool replaces = false;
 
     for (size_t i = 0; i < outputs->count && !replaces; i++) {
-        char *stores[2];
+        string_array stores;
 
         if (!exists(outputs->items[i]))
             continue;
-        stores[0] = path_join(state, "aside");
-        stores[1] = foreign_store(state, outputs->items[i]);
-        for (size_t j = 0; j < LENGTH(stores); j++) {
-            char *place = shelf_place(stores[j], ASIDE_FAILED, outputs->items[i]);
+        stores = foreign_stores(aside, outputs->items[i]);
+        array_push(&stores, path_join(aside->state, "aside"));
+        array_each (store, &stores) {
+            char *place = shelf_place(*store, ASIDE_FAILED, outputs->items[i]);
 
             replaces |= exists(place);
             free(place);
-            free(stores[j]);
         }
+        string_array_finish(&stores);
     }
     return replaces;
 }

@@ -139,18 +139,18 @@ static bool visit_file(struct walk *walk, const struct stat *info)
 {
     struct survey *survey = walk->survey;
     struct memo memo = {0};
-    bool lasting = info->st_size > 0;
+    bool wanted = info->st_size && !survey->times_only, lasting = wanted;
 
-    if (info->st_size) {
+    if (wanted) {
         memo.identity = identify(walk, info);
         if (!memo_recall(&memo) && !read_file(walk, info, &memo, &lasting))
             return false;
     }
     if (lasting)
         buf_add(&survey->memos, &memo, sizeof memo);
-    survey->too_fresh |= info->st_size && !lasting;
+    survey->too_fresh |= wanted && !lasting;
     survey->content = digest_mix(survey->content, &memo.content, sizeof memo.content);
-    survey->times = XXH64(&info->st_mtim, sizeof info->st_mtim, survey->times);
+    survey->times = XXH64(&info->st_mtim, sizeof info->st_mtim, survey->times + info->st_size);
     return true;
 }
 
@@ -277,5 +277,6 @@ void survey_finish(struct survey *survey)
 {
     buf_finish(&survey->memos);
     free(survey->problem);
-    *survey = (struct survey){survey->paths, survey->ignored, survey->state, survey->aborted};
+    *survey = (struct survey){survey->paths, survey->ignored, survey->state, survey->aborted,
+                              survey->times_only};
 }

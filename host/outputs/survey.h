@@ -15,6 +15,7 @@ struct survey {
     struct strings ignored;     /* left out of folders: a module's own outputs */
     const struct stat *state;   /* the state folder, also left out; may be NULL */
     const atomic_bool *aborted; /* if NULL, only a little work is done: see SURVEY_TOO_LONG */
+    bool times_only;            /* no file is read, and content means nothing */
 
     enum { SURVEY_OK, SURVEY_FAILED, SURVEY_TOO_LONG } status;
     struct digest content;

@@ -115,6 +115,10 @@ static void need_folder(struct draft *draft, uint32_t index, const char *input, 
         free(found.items);
         *join = draft->plan->modules.count;
         array_push(&draft->plan->modules, folder);
+        buf_resize(&draft->scratch, 0);
+        places_spell(&draft->places, place, &draft->scratch);
+        table_add(&draft->plan->read_folders,
+                  arena_strdup(&draft->plan->arena, buf_text(&draft->scratch)), *join);
     }
     makers = &module_at(draft, *join)->needs;
     /* Two modules that both read a folder and write into it are a cycle, which the join shows. */

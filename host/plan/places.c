@@ -1,7 +1,5 @@
 #include "plan/places.h"
 
-#include "util/buf.h"
-
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -33,11 +31,11 @@ static uint32_t child_of(struct places *places, uint32_t parent, const char *nam
     return table_put(&places->by_name, kept, size, add_place(places, kept + sizeof parent, parent));
 }
 
-static void spell(const struct places *places, uint32_t index, struct buf *path)
+void places_spell(const struct places *places, uint32_t index, struct buf *path)
 {
     if (index == ROOT)
         return;
-    spell(places, places->all.items[index].parent, path);
+    places_spell(places, places->all.items[index].parent, path);
     buf_putc(path, '/');
     buf_puts(path, places->all.items[index].name);
 }
@@ -53,7 +51,7 @@ static void examine(struct places *places, uint32_t index)
     place->examined = true;
     if (!places->all.items[place->parent].mode)
         return;
-    spell(places, index, &path);
+    places_spell(places, index, &path);
     if (lstat(buf_text(&path), &info) == 0)
         place->mode = info.st_mode;
     if (S_ISLNK(place->mode) && (length = readlink(buf_text(&path), link, sizeof link - 1)) > 0) {

@@ -3,6 +3,7 @@
 #define PLAN_PLACES_H
 
 #include "util/arena.h"
+#include "util/buf.h"
 #include "util/table.h"
 
 #include <stdbool.h>
@@ -34,6 +35,9 @@ void places_finish(struct places *places);
 
 /* Where a path leads, following its last symlink too. An output is never followed. */
 uint32_t places_resolve(struct places *places, const char *path);
+
+/* Appends its real path. */
+void places_spell(const struct places *places, uint32_t index, struct buf *path);
 
 /* Makes a path a module's output. Returns NOWHERE, or the module whose output it overlaps. */
 uint32_t places_claim(struct places *places, const char *path, uint32_t module);

@@ -117,6 +117,7 @@ out:
 void plan_finish(struct plan *plan)
 {
     free(plan->modules.items);
+    table_finish(&plan->read_folders);
     arena_finish(&plan->arena);
     plan_file_finish(&plan->file);
 }

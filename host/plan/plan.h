@@ -33,6 +33,7 @@ struct module {
 struct plan {
     struct plan_file file;
     ARRAY(struct module) modules;
+    struct table read_folders; /* the real paths of inputs that have outputs in them */
     struct arena arena;
 };
 

@@ -14,12 +14,18 @@
 #define YOUNG_MS 100
 #define FEW_PIDS 256
 
-uint64_t brood_new_tag(void)
-{
-    uint64_t random;
+/* A tag is far above any real limit, and positive in a shell. */
+#define OWN_BITS 29
+#define TAG_MARK (1ULL << 61)
 
-    arc4random_buf(&random, sizeof random);
-    return random >> 3 | 1ULL << 61; /* far above any real limit, and positive in a shell */
+static uint64_t family_tag(uint32_t family)
+{
+    return TAG_MARK | (uint64_t)family << OWN_BITS;
+}
+
+uint64_t brood_new_tag(uint32_t family)
+{
+    return family_tag(family ? family : arc4random()) | arc4random_uniform(1U << OWN_BITS);
 }
 
 /* The pid that the kernel gave out last, or 0. */
@@ -56,12 +62,21 @@ static bool in_session(const struct brood *brood, pid_t pid)
     return brood->session && getsid(pid) == brood->first;
 }
 
-static bool is_member(const struct brood *brood, pid_t pid)
+static struct rlimit limit_of(pid_t pid)
 {
     struct rlimit limit;
 
-    return in_session(brood, pid) ||
-           (prlimit(pid, BROOD_LIMIT, NULL, &limit) == 0 && limit.rlim_cur == brood->tag);
+    return prlimit(pid, BROOD_LIMIT, NULL, &limit) == 0 ? limit : (struct rlimit){0};
+}
+
+static bool is_member(const struct brood *brood, pid_t pid)
+{
+    return in_session(brood, pid) || limit_of(pid).rlim_cur == brood->tag;
+}
+
+static bool is_kin(const struct brood *brood, pid_t pid)
+{
+    return limit_of(pid).rlim_cur >> OWN_BITS == brood->tag >> OWN_BITS;
 }
 
 /*
@@ -161,4 +176,37 @@ size_t brood_signal(const struct brood *brood, int number)
     free(found.items);
     free(others.items);
     return reached;
+}
+
+tag_array brood_family_tags(uint32_t family)
+{
+    pid_array found = {0};
+    tag_array tags = {0};
+
+    scan(&(struct brood){family_tag(family)}, is_kin, &found, NULL);
+    array_each (pid, &found) {
+        uint64_t tag = limit_of(*pid).rlim_cur;
+        bool is_new = tag >> OWN_BITS == family_tag(family) >> OWN_BITS; /* it may be gone by now */
+
+        array_each (known, &tags)
+            is_new &= *known != tag;
+        if (is_new)
+            array_push(&tags, tag);
+    }
+    free(found.items);
+    return tags;
+}
+
+void brood_release_family(uint32_t family)
+{
+    pid_array found = {0};
+
+    scan(&(struct brood){family_tag(family)}, is_kin, &found, NULL);
+    array_each (pid, &found) {
+        rlim_t most = limit_of(*pid).rlim_max;
+
+        if (most)
+            prlimit(*pid, BROOD_LIMIT, &(struct rlimit){most, most}, NULL);
+    }
+    free(found.items);
 }

@@ -6,6 +6,9 @@
  * its processes carry as their soft RLIMIT_LOCKS: Linux has ignored that limit since 2.4, every
  * descendant inherits it, and one system call reads it. The tag is in the ledger before the first
  * process exists.
+ *
+ * Its upper half is its family, which stands for the plan. So what a dead host left is found even
+ * when its ledger has been deleted.
  */
 #ifndef PROC_BROOD_H
 #define PROC_BROOD_H
@@ -26,8 +29,15 @@ struct brood {
 };
 
 typedef ARRAY(pid_t) pid_array;
+typedef ARRAY(uint64_t) tag_array;
 
-uint64_t brood_new_tag(void);
+/* With family 0, the tag belongs to none. */
+uint64_t brood_new_tag(uint32_t family);
+
+/* The tags of a family that living processes carry, each once. The caller frees the items. */
+tag_array brood_family_tags(uint32_t family);
+/* Takes the tags off those processes, which are to stay. */
+void brood_release_family(uint32_t family);
 
 /* Whether anything still runs in the brood's session. Cheap after a short command. */
 bool brood_session_lives(const struct brood *brood);

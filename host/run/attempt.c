@@ -4,7 +4,6 @@
 #include "failure/record.h"
 #include "ledger/attempts.h"
 #include "model/failure.h"
-#include "outputs/aside.h"
 #include "proc/brood.h"
 #include "proc/task.h"
 #include "runner/slurm.h"
@@ -151,14 +150,14 @@ static void move_leavings(void *data)
     struct attempt *attempt = data;
 
     /* Cancellation is no failure, so what it leaves is not for the next failure to replace. */
-    attempt->moved = aside_move(attempt->run->project->state.path,
+    attempt->moved = aside_move(&attempt->run->aside,
                                 attempt->job.ending.cancelled ? attempt->record.run : ASIDE_FAILED,
                                 &attempt->module->outputs, &attempt->aside_errors);
 }
 
 static void fail(struct attempt *attempt)
 {
-    if (aside_replaces(attempt->run->project->state.path, &attempt->module->outputs)) {
+    if (aside_replaces(&attempt->run->aside, &attempt->module->outputs)) {
         task_start(&attempt->task, move_leavings, close_failure, attempt);
     } else {
         move_leavings(attempt);
@@ -170,6 +169,7 @@ static void close_success(void *data)
 {
     struct attempt *attempt = data;
     struct run *run = attempt->run;
+    struct module_state *state = &run->modules[attempt->step.module];
     const char *problem = attempt->review.outputs.problem;
 
     if (problem) {
@@ -181,7 +181,9 @@ static void close_success(void *data)
     }
     if (!is_exec(attempt))
         review_succeed(&attempt->review, attempt->job.tag);
-    run->modules[attempt->step.module].duration_ms = attempt->job.ending.duration_ms;
+    state->duration_ms = attempt->job.ending.duration_ms;
+    state->times = attempt->review.outputs.times;
+    state->succeeded = true;
     record_ending(attempt, STATUS_SUCCESS);
     conclude(attempt, RESULT_SUCCESS);
 }
@@ -231,12 +233,12 @@ static bool prepare_outputs(struct attempt *attempt)
     struct ending *ending = &attempt->job.ending;
     const char *problem = review_input_problem(&attempt->review);
     struct errors errors = {0};
-    int moved = problem ? 0
-                        : aside_move(run->project->state.path, run->record.id,
-                                     &attempt->module->outputs, &errors);
+    int moved =
+        problem ? 0 : aside_move(&run->aside, run->record.id, &attempt->module->outputs, &errors);
 
     run->result.set_aside |= moved > 0;
-    run->result.displaced |= moved > 0 && attempt->review.was.kind == STANDING_NONE;
+    run->result.displaced |=
+        moved > 0 && (attempt->review.was.kind == STANDING_NONE || attempt->review.edited);
     if (problem)
         ending_fail(ending, MULLIGAN_KIND_SPAWN, "cannot read the input %s", problem);
     else if (moved < 0)
@@ -365,7 +367,8 @@ static void start_afresh(void *data)
     }
     describe_job(attempt, job_over);
     name = path_flatten(attempt->module->name);
-    attempt->job.tag = brood_new_tag();
+    attempt->job.tag =
+        brood_new_tag(attempt->module->runner == RUNNER_LOCAL ? run->project->state.family : 0);
     attempt->job.log = xasprintf("%s/logs/%" PRId64 "/%s.%d", run->project->state.path,
                                  run->record.id, name, attempt->step.attempt);
     attempt->runner = run->runners[attempt->module->runner];
@@ -420,6 +423,7 @@ static void decide(void *data)
     why = review_verdict(review);
     if (!why) {
         review_keep(review);
+        run->modules[attempt->step.module].times = review->outputs.times;
         run_note_reuse(run, attempt->step.module);
         conclude(attempt, RESULT_REUSED);
         return;

@@ -4,6 +4,7 @@
 
 #include "chain/question.h"
 #include "ledger/runs.h"
+#include "outputs/aside.h"
 #include "report/progress.h"
 #include "run/reuse.h"
 #include "run/run.h"
@@ -11,6 +12,8 @@
 struct module_state {
     int64_t memory_mb, timeout_ms;    /* for its next attempt */
     int64_t duration_ms;              /* of its success, until the history has that */
+    uint64_t times;                   /* of its outputs, when it succeeded or was reused */
+    bool succeeded;                   /* by an attempt of this run */
     struct mulligan_failure *failure; /* until it is judged, under module scope */
 };
 
@@ -26,6 +29,7 @@ struct run {
     struct schedule *schedule;
     struct runner *runners[RUNNER_KINDS];
     struct reuse reuse;
+    struct aside aside;
     struct module_state *modules;
     TAILQ_HEAD(, attempt) attempts;
     bool launches_due; /* some attempt waits for the next commit */
@@ -56,6 +60,9 @@ void attempts_launch(struct run *run, bool recorded);
 void attempts_stop(struct run *run, int signal);
 /* The names of a few modules that are running. */
 void attempts_list(const struct run *run, struct buf *names);
+
+/* audit.c: once all is over, withdraws from reuse what may have read altered outputs. */
+void audit_prerequisites(struct run *run);
 
 /* judge.c */
 void judge_failure(struct run *run, const struct step *step);

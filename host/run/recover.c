@@ -1,7 +1,6 @@
 #include "run/internal.h"
 
 #include "ledger/attempts.h"
-#include "outputs/aside.h"
 #include "proc/process.h"
 #include "runner/slurm.h"
 #include "util/file.h"
@@ -13,7 +12,6 @@ struct orphan {
     char *module;
     int attempt;
     bool remote;
-    struct process process;
 };
 
 typedef ARRAY(struct orphan) orphan_array;
@@ -33,21 +31,26 @@ static void count_down(void *data)
     --*(size_t *)data;
 }
 
-static void end_survivors(orphan_array *orphans, int64_t grace_ms)
+/* We hold the plan's lock, so its processes are a dead host's. Those of its successes stay. */
+static void end_survivors(struct run *run)
 {
+    tag_array tags = brood_family_tags(run->project->state.family);
+    struct process *survivors = xcalloc(tags.count, sizeof *survivors);
     size_t living = 0;
 
-    array_each (orphan, orphans) {
-        if (orphan->remote)
+    array_each (tag, &tags) {
+        if (ledger_tag_succeeded(run->ledger, *tag))
             continue;
-        orphan->process.grace_ms = grace_ms;
-        orphan->process.over = count_down;
-        orphan->process.data = &living;
-        process_stop(&orphan->process, SIGTERM);
-        living++;
+        survivors[living] =
+            (struct process){run->plan->file.grace_ms, count_down, &living, .brood = {*tag}};
+        process_stop(&survivors[living++], SIGTERM);
     }
+    if (living)
+        progress_notice("ending the commands that an interrupted run left running");
     while (living)
         loop_turn(NEVER);
+    free(survivors);
+    free(tags.items);
 }
 
 /* Kept, not counted as a failure's leavings: the attempt may have done its work. */
@@ -61,8 +64,8 @@ static void move_outputs(struct run *run, int64_t dead, const orphan_array *orph
 
         if (index != NOWHERE)
             run->result.set_aside |=
-                aside_move(run->project->state.path, dead, &run->plan->modules.items[index].outputs,
-                           &errors) > 0;
+                aside_move(&run->aside, dead, &run->plan->modules.items[index].outputs, &errors) >
+                0;
     }
     if (errors.count)
         progress_notice(buf_text(&errors.text));
@@ -77,17 +80,12 @@ static void close_dead_run(struct run *run, int64_t dead)
     orphan_array orphans = {0};
 
     while (ledger_next_attempt(&cursor, &record))
-        array_push(&orphans, (struct orphan){xstrdup(record.facts.module),
-                                             record.facts.attempt,
-                                             record.remote,
-                                             {.brood = {record.tag}}});
-    /* A dead exec's command belongs to whoever started it. */
+        array_push(&orphans, (struct orphan){xstrdup(record.facts.module), record.facts.attempt,
+                                             record.remote});
     if (!run->options->attached && orphans.count) {
         progress_notice(label_printf("run %" PRId64 " was interrupted; tidying up after %s", dead,
                                      label_count((int64_t)orphans.count, "attempt").text)
                             .text);
-        if (ledger_run_is_ours(run->ledger, dead))
-            end_survivors(&orphans, run->plan->file.grace_ms);
         move_outputs(run, dead, &orphans);
     }
     array_each (orphan, &orphans) {
@@ -147,6 +145,9 @@ int64_t recover(struct run *run)
 {
     int64_t lineage;
 
+    /* A dead exec's command belongs to whoever started it. */
+    if (!run->options->attached)
+        end_survivors(run);
     for (int64_t id = 0; (id = ledger_next_open_run(run->ledger, id)) != MULLIGAN_UNSET;)
         if (id != run->record.id && !ledger_is_locked(run->ledger, id))
             close_dead_run(run, id);

@@ -82,7 +82,7 @@ void review_init(struct review *review, struct reuse *reuse, uint32_t index)
                               index,
                               module,
                               ledger_read_standing(reuse->ledger, module->name),
-                              .script_path = script_find(reuse->plan, module),
+                              .scripts = script_find(reuse->plan, module),
                               .inputs = {module->inputs, module->outputs, &reuse->state},
                               .outputs = {module->outputs, .state = &reuse->state}};
     memo_learn(review->was.memos, review->was.memos_size);
@@ -90,7 +90,7 @@ void review_init(struct review *review, struct reuse *reuse, uint32_t index)
     review->was.memos = NULL;
     review->was.memos_size = 0;
     review->script.paths =
-        (struct strings){(const char **)&review->script_path, review->script_path != NULL};
+        (struct strings){(const char **)review->scripts.items, review->scripts.count};
     hash_text_parts(review);
     /* Large outputs are not worth reading if the module has to run anyway. */
     review->with_outputs = review->was.kind == STANDING_SUCCESS && is_reusable(review) &&
@@ -103,7 +103,7 @@ void review_finish(struct review *review)
     survey_finish(&review->script);
     survey_finish(&review->inputs);
     survey_finish(&review->outputs);
-    free(review->script_path);
+    string_array_finish(&review->scripts);
 }
 
 static bool take_surveys(struct review *review, const atomic_bool *aborted)
@@ -155,9 +155,7 @@ bool review_is_held(const struct review *review)
 bool review_awaits_prerequisites(const struct review *review, bool any_runs)
 {
     return any_runs && review->with_outputs && !has_changed(review, PART_SCRIPT) &&
-           !review->outputs.problem &&
-           (!review->module->outputs.count ||
-            digest_equal(review->outputs.content, review->was.stamp));
+           !review->outputs.problem && !review->edited;
 }
 
 static char *describe_change(const struct review *review)
@@ -166,7 +164,7 @@ static char *describe_change(const struct review *review)
         [PART_COMMAND] = "its command, validator or shell changed",
         [PART_CONTEXT] = "the context changed",
         [PART_OUTPUTS] = "its list of outputs changed",
-        [PART_SCRIPT] = "the script that it starts with changed",
+        [PART_SCRIPT] = "the script that it or its validator starts with changed",
         [PART_INPUTS] = "an input changed",
         [PART_NEEDS] = "a prerequisite gave other outputs, or has none and ran",
     };
@@ -176,7 +174,7 @@ static char *describe_change(const struct review *review)
             return xstrdup(changes[part]);
     if (review->outputs.problem)
         return xasprintf("an output is gone: %s", review->outputs.problem);
-    if (review->module->outputs.count && !digest_equal(review->outputs.content, review->was.stamp))
+    if (review->edited)
         return xstrdup("an output was changed");
     return has_changed(review, PART_NEEDS) ? xstrdup(changes[PART_NEEDS]) : NULL;
 }
@@ -186,6 +184,9 @@ char *review_verdict(struct review *review)
     review->is.key[PART_SCRIPT] = review->script.content.low;
     review->is.key[PART_INPUTS] = review->inputs.content.low;
     review->times = review->inputs.times + review->script.times;
+    review->edited = review->with_outputs && review->module->outputs.count &&
+                     !review->outputs.problem &&
+                     !digest_equal(review->outputs.content, review->was.stamp);
     if (is_forced(review))
         return xstrdup("it is forced");
     if (review->was.kind == STANDING_NONE)

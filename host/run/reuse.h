@@ -38,9 +38,10 @@ struct review {
     const struct module *module;
     struct standing was, is; /* without their memos */
     uint64_t memos_hash;     /* of those that were stored */
-    char *script_path;
+    string_array scripts;    /* that the command and the validator start with */
     struct survey script, inputs, outputs;
     bool with_outputs;
+    bool edited;    /* an output is there, but not as it was recorded */
     uint64_t times; /* of the inputs, before the attempt */
     atomic_bool aborted;
 };

@@ -1,6 +1,7 @@
 #include "run/internal.h"
 
 #include "failure/mask.h"
+#include "proc/brood.h"
 #include "proc/machine.h"
 #include "runner/local.h"
 #include "runner/slurm.h"
@@ -148,6 +149,7 @@ static void begin(struct run *run)
     int64_t lineage;
 
     TAILQ_INIT(&run->attempts);
+    run->aside = (struct aside){project->state.path, &plan->read_folders};
     progress_init(&run->progress, options->attached != NULL);
     run->schedule = schedule_create(plan, project->capacity);
     run->modules = xcalloc(plan->modules.count, sizeof *run->modules);
@@ -243,8 +245,11 @@ static void end(struct run *run)
 
     array_each (chain, &run->project->chains)
         chain_close(*chain);
-    if (!run->options->attached)
+    if (!run->options->attached) {
+        brood_release_family(run->project->state.family);
+        audit_prerequisites(run);
         commit(run); /* a fault here changes how the run ends */
+    }
     result->id = run->record.id;
     result->status = run->errors->count          ? STATUS_INTERRUPTED
                      : tally.done == tally.total ? STATUS_SUCCESS

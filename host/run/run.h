@@ -17,8 +17,8 @@ struct run_result {
     enum status status; /* interrupted if the host could not go on, as errors then says */
     int signal;         /* that cancelled it, or 0 */
     bool typed;         /* it was Ctrl-C, and was left to exec's command */
-    bool displaced;     /* something that no module is known to have made was at an output path */
-    bool set_aside;     /* some output was moved */
+    bool displaced; /* something that no module is known to have written was at an output path */
+    bool set_aside; /* some output was moved */
     /* Of the attempt that ended last. */
     int kind, exit_code, exit_signal;
     bool cut_short; /* it was killed, or judged worth another try: its output is not whole */

@@ -39,9 +39,16 @@ static void add_variable(struct scanner *scanner)
     bool braced = *scanner->at == '{';
     const char *name = scanner->at + braced;
     size_t length = variable_name_length(name);
+    const char *value = length ? value_of(scanner, name, length) : "$";
 
-    buf_puts(&scanner->word, length ? value_of(scanner, name, length) : "$");
-    scanner->at = name + length + (braced && name[length] == '}');
+    buf_puts(&scanner->word, value);
+    scanner->at = name + length;
+    if (!braced)
+        return;
+    length = strcspn(scanner->at, "}");
+    if (!*value && text_starts(scanner->at, ":-"))
+        buf_add(&scanner->word, scanner->at + 2, length - 2);
+    scanner->at += length + (scanner->at[length] == '}');
 }
 
 /* What $(...) gives cannot be known, so it stands as a "$". */
@@ -193,7 +200,7 @@ static const char *scan(struct scanner *scanner)
             continue;
         if (known != NOWHERE)
             return programs.scripts.items[known];
-        if (is_among(" if ! exec env time nice nohup command timeout stdbuf ", word)) {
+        if (is_among(" if ! exec env time nice nohup command timeout stdbuf ", path_base(word))) {
             wrapped = true;
             continue;
         }
@@ -207,19 +214,40 @@ static const char *scan(struct scanner *scanner)
     return NULL;
 }
 
-char *script_find(const struct plan *plan, const struct module *module)
+/* As in "validate = ./tool --version". */
+static bool is_output(const struct module *module, const char *path)
 {
-    struct scanner scanner = {plan, module, module->spec->run};
+    char *real = module->outputs.count ? realpath(path, NULL) : NULL;
+    bool found = false;
+
+    for (size_t i = 0; real && !found && i < module->outputs.count; i++) {
+        char *output = realpath(module->outputs.items[i], NULL);
+
+        found = output && text_starts(real, output) && strchr("/", real[strlen(output)]);
+        free(output);
+    }
+    free(real);
+    return found;
+}
+
+static void add_script(string_array *scripts, struct scanner scanner)
+{
     const char *found;
-    char *script;
 
     while (*(scanner.at += strspn(scanner.at, " \t\n({")) == '#')
         scanner.at += strcspn(scanner.at, "\n");
     found = scan(&scanner);
-    array_each (output, &module->outputs)
-        if (found && strcmp(found, *output) == 0)
-            found = NULL;
-    script = found ? xstrdup(found) : NULL;
+    if (found && !is_output(scanner.module, found))
+        array_push(scripts, xstrdup(found));
     buf_finish(&scanner.word);
-    return script;
+}
+
+string_array script_find(const struct plan *plan, const struct module *module)
+{
+    string_array scripts = {0};
+
+    add_script(&scripts, (struct scanner){plan, module, module->spec->run});
+    if (module->spec->validate)
+        add_script(&scripts, (struct scanner){plan, module, module->spec->validate});
+    return scripts;
 }

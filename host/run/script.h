@@ -1,4 +1,4 @@
-/* The script that a command starts with, which is part of its module's key. */
+/* The scripts that a module's command and validator start with, which are part of its key. */
 #ifndef RUN_SCRIPT_H
 #define RUN_SCRIPT_H
 
@@ -6,8 +6,8 @@
 
 /*
  * The file in "./job.sh ...", "python3 job.py ..." or "job ..." with a "#!" script in PATH. The
- * command is read only as far as that takes. NULL if there is none; else the caller frees it.
+ * command is read only as far as that takes. The caller finishes the array.
  */
-char *script_find(const struct plan *plan, const struct module *module);
+string_array script_find(const struct plan *plan, const struct module *module);
 
 #endif

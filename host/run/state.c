@@ -7,27 +7,73 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <pwd.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define LOCK_TRIES 12
+#define OWNER_NAME "owner"
 
 static char *user_folder(void)
 {
     const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
+    const struct passwd *user;
 
     if (state && *state == '/')
         return path_join(state, "mulligan");
-    return path_join(home && *home == '/' ? home : "/nonexistent", ".local/state/mulligan");
+    if (!home || *home != '/')
+        home = (user = getpwuid(getuid())) ? user->pw_dir : "/dev/null"; /* nothing fits in that */
+    return path_join(home, ".local/state/mulligan");
+}
+
+static char *real_folder_of(const char *plan)
+{
+    char *folder = path_folder(plan), *real = realpath(folder, NULL);
+
+    free(folder);
+    return real;
+}
+
+/* Whether a state folder serves a plan of the same name in another folder, which still exists. */
+static bool is_taken(const char *path, const char *plan, const char *folder)
+{
+    char *note = path_join(path, OWNER_NAME), *rival = NULL;
+    struct buf owner = {0};
+    bool taken;
+
+    if (file_read(note, PATH_MAX, &owner) && strcmp(buf_text(&owner), folder) != 0)
+        rival = path_join(buf_text(&owner), path_base(plan));
+    taken = rival && owner.length && access(rival, F_OK) == 0;
+    buf_finish(&owner);
+    free(rival);
+    free(note);
+    return taken;
+}
+
+/* Several projects may share one --state, and most plans are called plan.ini. */
+static char *choose_folder(const char *root, const char *plan)
+{
+    char *plain = path_join(root, path_base(plan)), *folder = real_folder_of(plan), *own;
+    bool apart;
+
+    if (!folder)
+        return plain;
+    own = xasprintf("%s-%08x", plain, (uint32_t)hash_text(0, folder));
+    apart = access(own, F_OK) == 0 || (access(plan, F_OK) == 0 && is_taken(plain, plan, folder));
+    free(apart ? plain : own);
+    free(folder);
+    return apart ? own : plain;
 }
 
 void state_init(struct state *state, const char *plan, const char *root)
 {
     *state = (struct state){.plan_lock = -1, .beside_plan = plan && !root};
     if (plan) {
-        char *parent = root ? xstrdup(root) : path_beside(plan, STATE_NAME);
+        char *parent = path_beside(plan, STATE_NAME);
 
-        state->shown = path_join(parent, path_base(plan));
+        state->shown = root ? choose_folder(root, plan) : path_join(parent, path_base(plan));
         state->plan = path_absolute(plan);
         free(parent);
     } else {
@@ -72,8 +118,11 @@ static bool lock_plan(struct state *state)
 {
     char *folder = path_folder(state->plan), *real = realpath(state->plan, NULL);
     off_t at = (off_t)(hash_text(0, path_base(real ? real : state->plan)) >> 34);
+    struct stat info = {0};
 
     state->plan_lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    stat(folder, &info);
+    state->family = (uint32_t)hash_number(hash_number(at, info.st_dev), info.st_ino) | 1;
     free(folder);
     free(real);
     for (int tries = 0; tries < LOCK_TRIES; tries++) {
@@ -102,6 +151,18 @@ static void keep_out_of_git(const struct state *state)
     free(path);
 }
 
+static void note_owner(const struct state *state)
+{
+    char *note = path_join(state->path, OWNER_NAME), *folder = real_folder_of(state->plan);
+    int fd = folder && access(state->plan, F_OK) == 0 ? file_create(note) : -1;
+
+    if (fd >= 0)
+        file_write_all(fd, folder, strlen(folder));
+    file_close(&fd);
+    free(folder);
+    free(note);
+}
+
 bool state_open_to_write(struct state *state, bool *busy, struct errors *errors)
 {
     *busy = state->plan && !lock_plan(state);
@@ -118,5 +179,7 @@ bool state_open_to_write(struct state *state, bool *busy, struct errors *errors)
     if (*busy)
         return errors_add(errors, "mulligan: a plan is already running with the state folder %s",
                           state->shown);
+    if (state->plan)
+        note_owner(state);
     return state->ledger != NULL;
 }

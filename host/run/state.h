@@ -13,10 +13,11 @@ struct state {
     char *plan;  /* the plan file, absolute; NULL for exec's */
     bool beside_plan;
     int plan_lock;
+    uint32_t family; /* what that lock is on, for brood_new_tag() */
     struct ledger *ledger;
 };
 
-/* root is --state, or NULL. Without a plan, the user's own folder. These touch no file. */
+/* root is --state, or NULL. Without a plan, the user's own folder. This writes no file. */
 void state_init(struct state *state, const char *plan, const char *root);
 void state_finish(struct state *state);
 

@@ -39,6 +39,40 @@ def test_the_next_run_ends_survivors_and_needs_no_unlocking(box):
     assert not is_alive(survivor) and box.ledger("--run", "1")[0]["status"] == "interrupted"
 
 
+@pytest.mark.parametrize("again", ["rm -r .mulligan; mulligan run", "mulligan run --state other"])
+def test_survivors_are_ended_without_the_ledger_too(box, again):
+    box.plan("[module m]\nrun = [ -e pid ] || { echo $$ > pid; exec sleep 1000; }")
+    host = box.start("run")
+    survivor = box.await_file("pid")
+    host.kill()
+    host.wait()
+    box.shell(again)
+    assert not is_alive(survivor)
+
+
+def test_the_daemon_of_a_success_is_no_survivor(box):
+    box.plan(
+        f"""
+        [module serve]
+        outputs = pid
+        run =
+            setsid -f sh -c 'echo $$ > pid; until [ -e quit ]; do sleep 0.01; done' &> /dev/null
+            until [ -s pid ]; do sleep 0.01; done
+        [module use]
+        requires = serve
+        run = echo x > up; {HOLD}
+        """
+    )
+    host = box.start("run")
+    box.await_file("up")
+    daemon = box.read("pid")
+    host.kill()
+    host.wait()
+    box.shell("touch go; mulligan run; rm -r .mulligan; mulligan run")
+    assert is_alive(daemon)
+    box.write("quit", "")
+
+
 @pytest.mark.parametrize("limit", ["retries = 0", "max_attempts = 1"])
 def test_an_interrupted_module_of_one_attempt_runs_again_only_when_named(box, limit):
     box.plan(

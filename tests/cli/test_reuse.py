@@ -92,6 +92,7 @@ def test_force(built):
         "python3 < /dev/null job.py",
         "{ ./job.sh; echo done; } > log",
         "(./job.sh) | cat",
+        "/usr/bin/env ${PYTHON:-python3} job.py",
         "if ! ./job.sh; then exit 3; fi",
     ],
 )
@@ -123,7 +124,7 @@ def test_an_output_that_a_later_module_overwrote_is_not_reused(box):
         """
     )
     box.ran()
-    assert box.ran() == ["first"]
+    assert box.ran()[0] == "first"
     assert (box / "out").read_text() == "a\n"
 
 
@@ -251,3 +252,70 @@ def test_symlinks_lead_into_each_folder_once(box):
     assert (box.ran(), box.ran()) == (["m"], [])
     box.write("35/new", "")
     assert box.ran() == ["m"]
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_leavings_on_another_file_system_stay_out_of_an_input_folder(box, linked):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as other:
+        box.shell(f"mkdir {other}/parts; ln -s {other}/parts parts" if linked else "true")
+        box.plan(
+            """
+            [module a]
+            outputs = parts/a
+            retries = 1
+            run = echo $MULLIGAN_ATTEMPT > parts/a; [ $MULLIGAN_ATTEMPT = 2 ]
+            [module b]
+            inputs = parts
+            outputs = all
+            run = find parts/ -type f -exec cat {} + > all
+            """
+        )
+        flags = [] if linked else ["--state", other]
+        box.run(*flags)
+        assert box.read("all") == "2\n"
+        assert "failed" in box("gc", *flags).stdout
+
+
+@pytest.mark.parametrize("family", ["", "foreach = n in 1"])
+def test_what_read_an_altered_prerequisite_is_not_reused(box, family):
+    box.plan(
+        f"""
+        [module a]
+        {family}
+        outputs = f{"${n}" if family else "1"}
+        run = echo good > f1
+        [module b]
+        requires = a
+        outputs = g
+        retries = 1
+        run = cp f1 g; [ -e once ] || {{ touch once; : > f1; exit 1; }}
+        """
+    )
+    assert "was written to" in box("run").stderr
+    assert "b" in box.ran() and box.read("g") == "good\n"
+    assert box.ran() == []
+
+
+def test_projects_that_share_a_state_folder_share_no_ledger(box):
+    for name in "ab":
+        box.write(f"{name}/plan.ini", "[module load]\nreuse = yes\nrun = true")
+    ran = [box.ran("-f", f"{name}/plan.ini", "--state", "state") for name in "abab"]
+    assert ran == [["load"], ["load"], [], []]
+    box.shell("mv a moved")
+    assert box.ran("-f", "moved/plan.ini", "--state", "state") == []
+
+
+def test_a_validators_script_is_part_of_the_key_unless_the_module_makes_it(box):
+    box.write("check.sh", "#!/bin/sh\n", 0o755)
+    box.plan(
+        "[module a]\noutputs = a\nrun = touch a\nvalidate = ./check.sh\n"
+        "[module b]\noutputs = bin\nrun = mkdir bin; cp check.sh bin\nvalidate = ./bin/check.sh"
+    )
+    assert (box.ran(), box.ran()) == (["a", "b"], [])
+    box.shell("echo exit 1 >> check.sh")
+    assert box.ran(status=1) == ["a"]
+
+
+def test_the_summary_says_where_an_edited_output_went(built):
+    built.shell("echo mine > mid")
+    assert "aside/run-2" in built("run").stdout
