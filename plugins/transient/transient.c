@@ -49,7 +49,7 @@ static const struct cause *take_at_face_value(const struct mulligan_clue *sympto
 static const struct cause *find_cause(const struct mulligan_failure *failure)
 {
     const struct mulligan_clue *symptom = NULL;
-    const struct cause *likely = NULL;
+    const struct cause *likely = NULL, *relayed = NULL;
     struct mulligan_clues clues;
 
     mulligan_find_clues(failure, &clues);
@@ -70,12 +70,19 @@ static const struct cause *find_cause(const struct mulligan_failure *failure)
         if (mulligan_says(clue, "*calledprocesserror") && !strstr(clue->text, "died with"))
             continue;
         cause = match(failure, clue);
-        if (cause && !cause->loose)
+        /* scp says that the connection closed whatever ssh said before. */
+        if (cause && !cause->loose && clue->role == MULLIGAN_ROLE_RELAY &&
+            cause->action == MULLIGAN_RETRY)
+            relayed = cause;
+        else if (cause && !cause->loose)
             return cause;
-        if (cause && !likely && !clue->behind &&
-            (clue->role == MULLIGAN_ROLE_ERROR || (i == 0 && clue->role == MULLIGAN_ROLE_OTHER)))
+        else if (cause && !likely && !clue->behind &&
+                 (clue->role == MULLIGAN_ROLE_ERROR ||
+                  (i == 0 && clue->role == MULLIGAN_ROLE_OTHER)))
             likely = cause;
     }
+    if (relayed)
+        return relayed;
     return likely || !symptom ? likely : take_at_face_value(symptom);
 }
 

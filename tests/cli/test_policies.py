@@ -16,6 +16,9 @@ def trace(line):
     }
 
 
+PIP = """WARNING: Retrying (Retry(total={}, read=None)) after connection broken by 'a reset'
+ERROR: Could not find a version that satisfies the requirement a (from versions: none)
+ERROR: No matching distribution found for a"""
 NO_JSON = trace("json.decoder.JSONDecodeError: Expecting value: line 1 column 1 (char 0)")
 
 
@@ -357,6 +360,10 @@ def test_a_slip_does_not_silently_change_a_rule(box, rules, cause):
         (curl(503, stderr=curl(503)["stderr"] + "rm: cannot remove 'a': No such file\n"), "retry"),
         ({"stderr": curl(503)["stderr"] + NO_JSON["stderr"]}, "retry"),
         (NO_JSON, "fail"),
+        ({"stderr": "Host key verification failed.\nscp: Connection closed"}, "fail"),
+        ({"stderr": "scp: Connection closed"}, "retry"),
+        ({"stderr": PIP.format(0)}, "retry"),
+        ({"stderr": PIP.format(2)}, "default"),
         ({"exit_code": 18, "command": "curl -sf http://host/a"}, "retry"),
         ({"exit_code": 18, "command": "./job"}, "default"),
         (trace("pool.errors.ConnectionWasClosed"), "retry"),

@@ -237,6 +237,7 @@ struct mulligan_scan_ {
     bool on_stdout;
     bool rooted;     /* the error line has been passed */
     bool explaining; /* a package was not found, which a warning about its index may explain */
+    bool exhausted;  /* and that warning was of the last try */
     bool pytest;
     /* What the line after this one says of it. */
     bool recovered, quoted, continued;
@@ -332,6 +333,11 @@ static inline bool mulligan_is_past_(struct mulligan_scan_ *scan, const struct m
 
     if (mulligan_says(clue, "error * (ignored)") || mulligan_says(clue, "200 ok"))
         return true;
+    /* urllib3 counts down. If its last warning had tries left, the next one got through. */
+    if (scan->explaining && !scan->exhausted && mulligan_says(clue, "retrying (retry(total=")) {
+        scan->exhausted = mulligan_says(clue, "total=0");
+        return !scan->exhausted;
+    }
     if (!scan->rooted)
         return false;
     mulligan_program_(clue, program, sizeof program);
