@@ -111,9 +111,9 @@ static const struct cause *cause_in_status(const struct mulligan_failure *failur
     static const struct {
         const char *program;
         int statuses[12];
-    } known[] = {{"curl ", {5, 6, 7, 16, 18, 28, 52, 55, 56, 92}}, {"wget ", {4}}};
+    } known[] = {{"curl ", {6, 7, 16, 18, 28, 52, 55, 56, 92}}, {"wget ", {4}}};
 
-    for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+    for (size_t i = 0; i < sizeof known / sizeof *known && !*failure->stderr_tail; i++)
         for (const int *status = known[i].statuses; *status; status++)
             if (*status == failure->exit_code && strstr(failure->command, known[i].program))
                 return &network;

@@ -183,7 +183,7 @@ static inline enum mulligan_role mulligan_role_(const struct mulligan_clue *clue
         "unable to", "denied", "refused", "no such", "not found", "invalid", "timed out", "^curl: (", "^e:",
         "^[e::*", "unknown", "killed", "out of memory", "unexpected*", "unbound", "unavailable", "reset by", "can not",
         "undefined", "no space", "segmentation fault", "does not exist", "unrecogni*", "illegal",
-        "missing", "wrong", "not permitted", "already exists", NULL};
+        "missing operand", "wrong password", "not permitted", "already exists", NULL};
     /* clang-format on */
     /* PHP only warns of the failed call that its script then exits over. */
     bool severe = mulligan_says(clue, "^error") || mulligan_says(clue, "^fatal") ||
@@ -280,6 +280,17 @@ static inline bool mulligan_is_frame_(const char *text, const char *line, const 
            mulligan_starts_(before + strspn(before, " |"), "File \"");
 }
 
+/* PHP's "#3 /app/job.php(2): f()" or gdb's "#3 0x4011", but not a build step's "#3 0.5 text". */
+static inline bool mulligan_is_numbered_frame_(const char *line)
+{
+    const char *rest = line + 1 + strspn(line + 1, "0123456789");
+
+    if (*line != '#' || rest == line + 1)
+        return false;
+    rest += strspn(rest, " ");
+    return *rest == '/' || *rest == '{' || mulligan_starts_(rest, "0x");
+}
+
 /* Stack frames, and the source, help or data that is quoted among errors. */
 static inline bool mulligan_is_quotation_(struct mulligan_scan_ *scan, const char *text,
                                           const char *line, const char *end)
@@ -297,7 +308,7 @@ static inline bool mulligan_is_quotation_(struct mulligan_scan_ *scan, const cha
                        ? mulligan_has_(start, end, "^") || (start > line && *start == '~')
                        : *line == '\t' && mulligan_has_(line, end, " +0x");
     if (quoted || scan->quoted || first_word >= end || mulligan_starts_(line, "goroutine ") ||
-        (*line == '#' && line[1] >= '0' && line[1] <= '9'))
+        mulligan_is_numbered_frame_(line))
         return true;
     if (scan->pytest)
         return !mulligan_starts_(line, "E ") && !mulligan_starts_(line, "FAILED ") &&
