@@ -68,7 +68,8 @@ static void learn(const char *name, size_t name_length, const char *value)
 {
     struct buf clean = {0};
     span_array spans = {0};
-    bool secret = shapes_secret_name(name, name_length);
+    bool secret =
+        shapes_secret_name(name, name_length) && !shapes_names_column(name, name_length, value);
 
     if (!secret && !strstr(value, "://") && !strstr(value, ": "))
         return;

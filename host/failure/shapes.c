@@ -28,19 +28,13 @@ static bool among(const char *list, const char *word, size_t length, bool whole)
 
 bool shapes_secret_name(const char *name, size_t length)
 {
-    bool secret = false, plain_key = false;
+    bool secret = false;
 
     for (size_t start = 0, end; start < length; start = end + 1) {
         for (end = start; end < length && isalpha((unsigned char)name[end]);)
             end++;
         if (end - start < 3)
             continue;
-        /* A sort key is the name of a column, and hiding "host" or "time" would change verdicts. */
-        if (plain_key && among("|key|keys|", name + start, end - start, true))
-            continue;
-        plain_key = among(
-            "|sort|partition|primary|foreign|join|group|unique|merge|index|cache|object|routing|",
-            name + start, end - start, true);
         if (among("|token|key|keys|password|passwd|passphrase|secret|secrets|credential|"
                   "credentials|signature|authorization|cookie|sshpass|dbpass|pgpass|",
                   name + start, end - start, false) ||
@@ -53,6 +47,16 @@ bool shapes_secret_name(const char *name, size_t length)
             secret = false;
     }
     return secret;
+}
+
+bool shapes_names_column(const char *name, size_t length, const char *value)
+{
+    size_t size = strlen(value);
+
+    return length > 4 && strncasecmp(name + length - 4, "_key", 4) == 0 &&
+           among("|sort|partition|primary|foreign|join|group|unique|merge|index|", name, length - 4,
+                 false) &&
+           size < 24 && strspn(value, "abcdefghijklmnopqrstuvwxyz_., ") == size;
 }
 
 static const char *found(struct search *search, const char *start, const char *end)
@@ -120,6 +124,12 @@ static bool starts_line(const struct search *search, const char *at)
     return at == search->text || at[-1] == '\n';
 }
 
+/* ETIMEDOUT */
+static bool is_error_code(const char *value, size_t length)
+{
+    return *value == 'E' && length < 16 && strspn(value, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") >= length;
+}
+
 static bool has_scheme(const char *value)
 {
     return among("|bearer|basic|token|digest|", value, strcspn(value, " \n"), true);
@@ -170,9 +180,11 @@ static const char *find_in_field(struct search *search, const char *mark, const 
         return found_value(search, value, "");
     /* X-Api-Key has one token. The host auth-service has a port, and a program a sentence. */
     token = strcspn(value, " \t\n\\" QUOTES);
-    if ((memchr(name, '-', end - name) || (value > mark + 1 && starts_line(search, name))) &&
+    if ((memchr(name, '-', end - name) ||
+         (value > mark + 1 && starts_line(search, name) &&
+          among("|password|passwd|secret|key|token|", name, end - name, false))) &&
         (value[token] != ' ' || !value[token + strspn(value + token, " ")]) &&
-        (value > mark + 1 || !isdigit((unsigned char)*value)))
+        (value > mark + 1 || !isdigit((unsigned char)*value)) && !is_error_code(value, token))
         return found(search, value, value + token);
     return value;
 }
@@ -206,11 +218,16 @@ static void find_in_short_options(struct search *search)
                  {"configure set", "session_token "}};
 
     for (size_t i = 0; i < LENGTH(known); i++) {
-        const char *program = strstr(search->text, known[i].program);
-        const char *option = program ? strstr(program, known[i].option) : NULL;
+        size_t size = strlen(known[i].option);
 
-        if (option && option < program + strcspn(program, "\n;|&"))
-            found_value(search, option + strlen(known[i].option), " \t\n;'");
+        for (const char *at = search->text; (at = strstr(at, known[i].program));) {
+            size_t length = strcspn(at, "\n;|&");
+            const char *option = memmem(at, length, known[i].option, size);
+
+            if (option)
+                found_value(search, option + size, " \t\n;'");
+            at += length;
+        }
     }
 }
 
@@ -229,13 +246,14 @@ static void find_in_options(struct search *search, bool command)
 {
     for (const char *at = search->text; (at = strchr(at, '-'));) {
         const char *name = at, *value;
-        size_t length = name[1] == 'u' ? 2 : strcspn(name, " \t\n=" QUOTES);
+        size_t length;
         bool is_long = name[1] == '-', listed;
 
         if (name == search->text || !strchr(" " QUOTES, name[-1])) {
             at++;
             continue;
         }
+        length = name[1] == 'u' ? 2 : strcspn(name, " \t\n=" QUOTES);
         at = name + length;
         listed = name[-1] != ' ' && at[0] == name[-1] && at[1] == ',';
         value = at + 2 * listed;

@@ -14,6 +14,8 @@ typedef ARRAY(struct span) span_array;
 
 /* API_TOKEN, PGPASSWORD, x-api-key; not TOKEN_FILE. */
 bool shapes_secret_name(const char *name, size_t length);
+/* As sort_key=time does. Hiding such a word in every message would change verdicts. */
+bool shapes_names_column(const char *name, size_t length, const char *value);
 
 /* Adds the credentials in clean text; in a command, also those given to options. */
 void shapes_find(const char *text, bool command, span_array *spans);

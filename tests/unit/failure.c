@@ -101,6 +101,7 @@ TEST(credentials_are_known_by_their_shape)
     check_masked("Command '['get', '--password', 'abc', '-u', 'me:abc', '-v']' returned",
                  "Command '['get', '--password', '***', '-u', '***', '-v']' returned");
     check_masked("['mysql', '-pabc', 'db']", "['mysql', '-p***', 'db']");
+    check_masked("+ which mysql\n+ mysql -pabc", "+ which mysql\n+ mysql -p***");
     check_masked("+ curl -u me:abc --token ab12 x", "+ curl -u *** --token *** x");
     check_masked("db:\n  password: abc\n", "db:\n  password: ***\n");
     check_masked("aws configure set aws_secret_access_key abc",
@@ -116,6 +117,7 @@ TEST(ordinary_text_is_left_alone)
     check_masked("http://auth-service:8080/v1 failed\nrefresh-token: Connection refused\nauth-a:1",
                  NULL);
     check_masked("-H \"Authorization: $header\" TOKEN_FILE=/run/a", NULL);
+    check_masked("get_token: ETIMEDOUT\nauth: timeout", NULL);
     check_masked("usage: get [--token TOKEN]\nget: --password is required; '--token' is unknown",
                  NULL);
 }
@@ -127,6 +129,8 @@ TEST(known_values_are_hidden_however_they_are_printed)
     mask_learn("SIGNING_KEY", "first-line-of-it\nsecond-line-of-it");
     mask_learn("KEYBOARD", "qwertyuiop");
     mask_learn("partition_key", "hostname");
+    mask_learn("COSMOS_PRIMARY_KEY", "Zm9vYmFy");
+    check_masked("Zm9vYmFy", "***");
     mask_learn("SSHPASS", "it's\"a\\b");
     check_masked("hostname it's\\\"a\\\\b it\\'s\"a\\\\b 'it'\\''s\"a\\b'",
                  "hostname *** *** '***'");
