@@ -139,16 +139,20 @@ static bool visit_file(struct walk *walk, const struct stat *info)
 {
     struct survey *survey = walk->survey;
     struct memo memo = {0};
-    bool wanted = info->st_size && !survey->times_only, lasting = wanted;
+    bool lasting = info->st_size > 0;
 
-    if (wanted) {
+    if (info->st_size) {
         memo.identity = identify(walk, info);
         if (!memo_recall(&memo) && !read_file(walk, info, &memo, &lasting))
             return false;
     }
     if (lasting)
         buf_add(&survey->memos, &memo, sizeof memo);
-    survey->too_fresh |= wanted && !lasting;
+    survey->too_fresh |= info->st_size && !lasting;
+    if (survey->lists_files)
+        array_push(
+            &survey->files,
+            (struct file_digest){XXH64(walk->path.data, walk->path.length, 0), memo.content.low});
     survey->content = digest_mix(survey->content, &memo.content, sizeof memo.content);
     survey->times = XXH64(&info->st_mtim, sizeof info->st_mtim, survey->times + info->st_size);
     return true;
@@ -276,7 +280,8 @@ void survey_take(struct survey *survey)
 void survey_finish(struct survey *survey)
 {
     buf_finish(&survey->memos);
+    free(survey->files.items);
     free(survey->problem);
     *survey = (struct survey){survey->paths, survey->ignored, survey->state, survey->aborted,
-                              survey->times_only};
+                              survey->lists_files};
 }

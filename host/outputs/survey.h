@@ -9,20 +9,27 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 
+struct file_digest {
+    uint64_t path, content;
+};
+
+typedef ARRAY(struct file_digest) file_digest_array;
+
 struct survey {
     /* Set by the caller. */
     struct strings paths;
     struct strings ignored;     /* left out of folders: a module's own outputs */
     const struct stat *state;   /* the state folder, also left out; may be NULL */
     const atomic_bool *aborted; /* if NULL, only a little work is done: see SURVEY_TOO_LONG */
-    bool times_only;            /* no file is read, and content means nothing */
+    bool lists_files;
 
     enum { SURVEY_OK, SURVEY_FAILED, SURVEY_TOO_LONG } status;
     struct digest content;
-    uint64_t times;   /* changes when a file is written, even with the same bytes */
-    struct buf memos; /* what will spare the next survey its reading */
-    bool too_fresh;   /* some file was written too recently to get a memo */
-    char *problem;    /* with SURVEY_FAILED, such as "out.txt: No such file or directory" */
+    uint64_t times;          /* changes when a file is written, even with the same bytes */
+    file_digest_array files; /* with lists_files */
+    struct buf memos;        /* what will spare the next survey its reading */
+    bool too_fresh;          /* some file was written too recently to get a memo */
+    char *problem;           /* with SURVEY_FAILED, such as "out.txt: No such file or directory" */
 };
 
 /* May be called again, and on any thread. */

@@ -182,7 +182,7 @@ static void close_success(void *data)
     if (!is_exec(attempt))
         review_succeed(&attempt->review, attempt->job.tag);
     state->duration_ms = attempt->job.ending.duration_ms;
-    state->times = attempt->review.outputs.times;
+    audit_note(run, attempt->step.module, &attempt->review.outputs);
     state->succeeded = true;
     record_ending(attempt, STATUS_SUCCESS);
     conclude(attempt, RESULT_SUCCESS);
@@ -423,7 +423,7 @@ static void decide(void *data)
     why = review_verdict(review);
     if (!why) {
         review_keep(review);
-        run->modules[attempt->step.module].times = review->outputs.times;
+        audit_note(run, attempt->step.module, &review->outputs);
         run_note_reuse(run, attempt->step.module);
         conclude(attempt, RESULT_REUSED);
         return;

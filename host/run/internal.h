@@ -10,9 +10,10 @@
 #include "run/run.h"
 
 struct module_state {
-    int64_t memory_mb, timeout_ms;    /* for its next attempt */
-    int64_t duration_ms;              /* of its success, until the history has that */
-    uint64_t times;                   /* of its outputs, when it succeeded or was reused */
+    int64_t memory_mb, timeout_ms; /* for its next attempt */
+    int64_t duration_ms;           /* of its success, until the history has that */
+    struct file_digest *files;     /* of its outputs, as they were recorded */
+    size_t file_count;
     bool succeeded;                   /* by an attempt of this run */
     struct mulligan_failure *failure; /* until it is judged, under module scope */
 };
@@ -31,6 +32,7 @@ struct run {
     struct reuse reuse;
     struct aside aside;
     struct module_state *modules;
+    struct arena file_digests;
     TAILQ_HEAD(, attempt) attempts;
     bool launches_due; /* some attempt waits for the next commit */
     bool has_log_folder, halted;
@@ -62,6 +64,7 @@ void attempts_stop(struct run *run, int signal);
 void attempts_list(const struct run *run, struct buf *names);
 
 /* audit.c: once all is over, withdraws from reuse what may have read altered outputs. */
+void audit_note(struct run *run, uint32_t index, const struct survey *outputs);
 void audit_prerequisites(struct run *run);
 
 /* judge.c */

@@ -32,9 +32,9 @@ static void count_down(void *data)
 }
 
 /* We hold the plan's lock, so its processes are a dead host's. Those of its successes stay. */
-static void end_survivors(struct run *run)
+static void end_survivors(struct run *run, uint32_t family)
 {
-    tag_array tags = brood_family_tags(run->project->state.family);
+    tag_array tags = brood_family_tags(family);
     struct process *survivors = xcalloc(tags.count, sizeof *survivors);
     size_t living = 0;
 
@@ -143,11 +143,14 @@ static int64_t lineage_of_jobs(struct run *run)
 
 int64_t recover(struct run *run)
 {
+    const struct state *state = &run->project->state;
     int64_t lineage;
 
     /* A dead exec's command belongs to whoever started it. */
     if (!run->options->attached)
-        end_survivors(run);
+        end_survivors(run, state->family);
+    if (state->earlier_family && state->earlier_family != state->family)
+        end_survivors(run, state->earlier_family);
     for (int64_t id = 0; (id = ledger_next_open_run(run->ledger, id)) != MULLIGAN_UNSET;)
         if (id != run->record.id && !ledger_is_locked(run->ledger, id))
             close_dead_run(run, id);

@@ -74,23 +74,30 @@ static bool has_changed(const struct review *review, enum key_part part)
     return review->was.key[part] != review->is.key[part];
 }
 
+static struct strings one_or_none(char **path)
+{
+    return (struct strings){(const char **)path, *path != NULL};
+}
+
 void review_init(struct review *review, struct reuse *reuse, uint32_t index)
 {
     const struct module *module = &reuse->plan->modules.items[index];
 
-    *review = (struct review){reuse,
-                              index,
-                              module,
-                              ledger_read_standing(reuse->ledger, module->name),
-                              .scripts = script_find(reuse->plan, module),
-                              .inputs = {module->inputs, module->outputs, &reuse->state},
-                              .outputs = {module->outputs, .state = &reuse->state}};
+    *review =
+        (struct review){reuse,
+                        index,
+                        module,
+                        ledger_read_standing(reuse->ledger, module->name),
+                        .script_path = script_find(reuse->plan, module, module->spec->run),
+                        .validator_path = script_find(reuse->plan, module, module->spec->validate),
+                        .inputs = {module->inputs, module->outputs, &reuse->state},
+                        .outputs = {module->outputs, .state = &reuse->state, .lists_files = true}};
     memo_learn(review->was.memos, review->was.memos_size);
     review->memos_hash = XXH3_64bits(review->was.memos, review->was.memos_size);
     review->was.memos = NULL;
     review->was.memos_size = 0;
-    review->script.paths =
-        (struct strings){(const char **)review->scripts.items, review->scripts.count};
+    review->script.paths = one_or_none(&review->script_path);
+    review->validator.paths = one_or_none(&review->validator_path);
     hash_text_parts(review);
     /* Large outputs are not worth reading if the module has to run anyway. */
     review->with_outputs = review->was.kind == STANDING_SUCCESS && is_reusable(review) &&
@@ -101,14 +108,17 @@ void review_init(struct review *review, struct reuse *reuse, uint32_t index)
 void review_finish(struct review *review)
 {
     survey_finish(&review->script);
+    survey_finish(&review->validator);
     survey_finish(&review->inputs);
     survey_finish(&review->outputs);
-    string_array_finish(&review->scripts);
+    free(review->script_path);
+    free(review->validator_path);
 }
 
 static bool take_surveys(struct review *review, const atomic_bool *aborted)
 {
-    struct survey *surveys[] = {&review->script, &review->inputs, &review->outputs};
+    struct survey *surveys[] = {&review->script, &review->validator, &review->inputs,
+                                &review->outputs};
 
     for (size_t i = 0; i < LENGTH(surveys) - !review->with_outputs; i++) {
         surveys[i]->aborted = aborted;
@@ -179,11 +189,23 @@ static char *describe_change(const struct review *review)
     return has_changed(review, PART_NEEDS) ? xstrdup(changes[PART_NEEDS]) : NULL;
 }
 
+static uint64_t hash_scripts(const struct review *review)
+{
+    return review->script.content.low + review->validator.content.high;
+}
+
+/* Not the validator's script, which the command may well write. */
+static uint64_t hash_sources(const struct review *review)
+{
+    return review->inputs.content.low + review->inputs.times + review->script.content.low +
+           review->script.times;
+}
+
 char *review_verdict(struct review *review)
 {
-    review->is.key[PART_SCRIPT] = review->script.content.low;
+    review->is.key[PART_SCRIPT] = hash_scripts(review);
     review->is.key[PART_INPUTS] = review->inputs.content.low;
-    review->times = review->inputs.times + review->script.times;
+    review->sources = hash_sources(review);
     review->edited = review->with_outputs && review->module->outputs.count &&
                      !review->outputs.problem &&
                      !digest_equal(review->outputs.content, review->was.stamp);
@@ -212,6 +234,7 @@ static void write_standing(struct review *review, enum standing_kind kind)
 
     /* Even after a failure they spare the next run from reading large inputs again. */
     buf_add(&memos, review->script.memos.data, review->script.memos.length);
+    buf_add(&memos, review->validator.memos.data, review->validator.memos.length);
     buf_add(&memos, review->inputs.memos.data, review->inputs.memos.length);
     buf_add(&memos, review->outputs.memos.data, review->outputs.memos.length);
     standing.kind = review->is.kind = kind;
@@ -274,11 +297,9 @@ static void make_late_memos(struct reuse *reuse, int64_t now_ms)
 void review_succeed(struct review *review, uint64_t tag)
 {
     int64_t now_ms = clock_ms();
-    bool steady = !review_input_problem(review) &&
-                  review->is.key[PART_SCRIPT] == review->script.content.low &&
-                  review->is.key[PART_INPUTS] == review->inputs.content.low &&
-                  review->times == review->inputs.times + review->script.times;
+    bool steady = !review_input_problem(review) && review->sources == hash_sources(review);
 
+    review->is.key[PART_SCRIPT] = hash_scripts(review);
     review->is.stamp =
         review->module->outputs.count ? review->outputs.content : (struct digest){tag, tag};
     review->reuse->stamps[review->index] = review->is.stamp;

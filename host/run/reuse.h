@@ -36,13 +36,13 @@ struct review {
     struct reuse *reuse;
     uint32_t index;
     const struct module *module;
-    struct standing was, is; /* without their memos */
-    uint64_t memos_hash;     /* of those that were stored */
-    string_array scripts;    /* that the command and the validator start with */
-    struct survey script, inputs, outputs;
+    struct standing was, is;            /* without their memos */
+    uint64_t memos_hash;                /* of those that were stored */
+    char *script_path, *validator_path; /* the scripts that they start with, or NULL */
+    struct survey script, validator, inputs, outputs;
     bool with_outputs;
-    bool edited;    /* an output is there, but not as it was recorded */
-    uint64_t times; /* of the inputs, before the attempt */
+    bool edited;      /* an output is there, but not as it was recorded */
+    uint64_t sources; /* the inputs and the script, with their times, before the attempt */
     atomic_bool aborted;
 };
 

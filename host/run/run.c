@@ -273,6 +273,7 @@ static void end(struct run *run)
     for (size_t i = 0; i < run->plan->modules.count; i++)
         free(run->modules[i].failure);
     free(run->modules);
+    arena_finish(&run->file_digests);
     for (int kind = 0; kind < RUNNER_KINDS; kind++)
         if (run->runners[kind])
             run->runners[kind]->destroy(run->runners[kind]);

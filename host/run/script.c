@@ -116,9 +116,15 @@ static bool is_among(const char *list, const char *name)
     while (length > 1 && strchr("0123456789.", name[length - 1]))
         length--;
     for (const char *at = list; length && (at = memmem(at, strlen(at), name, length)); at++)
-        if (at[-1] == ' ' && at[length] == ' ')
+        if (at > list && at[-1] == ' ' && at[length] == ' ')
             return true;
     return false;
+}
+
+/* /usr/bin/env is env, but ./env is the user's own. */
+static const char *system_name(const char *word)
+{
+    return text_starts(word, "/usr/bin/") || text_starts(word, "/bin/") ? path_base(word) : word;
 }
 
 static bool is_file(const char *path)
@@ -178,6 +184,15 @@ static const char *scan_operands(struct scanner *scanner, const char *letters)
     return NULL;
 }
 
+/* Its operands are data. */
+static const char *scan_awk(struct scanner *scanner)
+{
+    for (int count = 0; count < WORDS_MAX && next_word(scanner); count++)
+        if (strcmp(buf_text(&scanner->word), "-f") == 0 && next_word(scanner))
+            return is_file(buf_text(&scanner->word)) ? scanner->word.data : NULL;
+    return NULL;
+}
+
 static const char *scan(struct scanner *scanner)
 {
     static const struct {
@@ -185,7 +200,7 @@ static const char *scan(struct scanner *scanner)
     } interpreters[] = {{" sh bash dash zsh ksh source . ", "c"},
                         {" python pypy ", "cm"},
                         {" perl ruby node Rscript julia lua php ", "er"},
-                        {" tclsh awk gawk java ", ""}};
+                        {" tclsh java ", ""}};
     bool wrapped = false, is_value = false;
 
     for (int count = 0; count < WORDS_MAX && next_word(scanner); count++) {
@@ -200,10 +215,12 @@ static const char *scan(struct scanner *scanner)
             continue;
         if (known != NOWHERE)
             return programs.scripts.items[known];
-        if (is_among(" if ! exec env time nice nohup command timeout stdbuf ", path_base(word))) {
+        if (is_among(" if ! exec env time nice nohup command timeout stdbuf ", system_name(word))) {
             wrapped = true;
             continue;
         }
+        if (is_among(" awk gawk mawk ", system_name(word)))
+            return scan_awk(scanner);
         for (size_t i = 0; i < LENGTH(interpreters); i++)
             if (is_among(interpreters[i].names, path_base(word)))
                 return scan_operands(scanner, interpreters[i].letters);
@@ -221,7 +238,10 @@ static bool is_output(const struct module *module, const char *path)
     bool found = false;
 
     for (size_t i = 0; real && !found && i < module->outputs.count; i++) {
-        char *output = realpath(module->outputs.items[i], NULL);
+        const char *name = module->outputs.items[i];
+        struct stat info;
+        char *output =
+            lstat(name, &info) == 0 && !S_ISLNK(info.st_mode) ? realpath(name, NULL) : NULL;
 
         found = output && text_starts(real, output) && strchr("/", real[strlen(output)]);
         free(output);
@@ -230,24 +250,18 @@ static bool is_output(const struct module *module, const char *path)
     return found;
 }
 
-static void add_script(string_array *scripts, struct scanner scanner)
+char *script_find(const struct plan *plan, const struct module *module, const char *command)
 {
+    struct scanner scanner = {plan, module, command};
     const char *found;
+    char *script;
 
+    if (!command)
+        return NULL;
     while (*(scanner.at += strspn(scanner.at, " \t\n({")) == '#')
         scanner.at += strcspn(scanner.at, "\n");
     found = scan(&scanner);
-    if (found && !is_output(scanner.module, found))
-        array_push(scripts, xstrdup(found));
+    script = found && !is_output(module, found) ? xstrdup(found) : NULL;
     buf_finish(&scanner.word);
-}
-
-string_array script_find(const struct plan *plan, const struct module *module)
-{
-    string_array scripts = {0};
-
-    add_script(&scripts, (struct scanner){plan, module, module->spec->run});
-    if (module->spec->validate)
-        add_script(&scripts, (struct scanner){plan, module, module->spec->validate});
-    return scripts;
+    return script;
 }

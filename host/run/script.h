@@ -1,4 +1,4 @@
-/* The scripts that a module's command and validator start with, which are part of its key. */
+/* The script that a module's command or validator starts with, which is part of its key. */
 #ifndef RUN_SCRIPT_H
 #define RUN_SCRIPT_H
 
@@ -6,8 +6,8 @@
 
 /*
  * The file in "./job.sh ...", "python3 job.py ..." or "job ..." with a "#!" script in PATH. The
- * command is read only as far as that takes. The caller finishes the array.
+ * command is read only as far as that takes. NULL if there is none; else the caller frees it.
  */
-string_array script_find(const struct plan *plan, const struct module *module);
+char *script_find(const struct plan *plan, const struct module *module, const char *command);
 
 #endif

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <pwd.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -36,19 +37,26 @@ static char *real_folder_of(const char *plan)
     return real;
 }
 
-/* Whether a state folder serves a plan of the same name in another folder, which still exists. */
-static bool is_taken(const char *path, const char *plan, const char *folder)
+/* The owner's note has the family of the last run and its plan's folder. Returns that, in note. */
+static const char *read_owner(const char *path, struct buf *note, uint32_t *family)
 {
-    char *note = path_join(path, OWNER_NAME), *rival = NULL;
-    struct buf owner = {0};
-    bool taken;
+    char *name = path_join(path, OWNER_NAME), *folder;
 
-    if (file_read(note, PATH_MAX, &owner) && strcmp(buf_text(&owner), folder) != 0)
-        rival = path_join(buf_text(&owner), path_base(plan));
-    taken = rival && owner.length && access(rival, F_OK) == 0;
-    buf_finish(&owner);
-    free(rival);
-    free(note);
+    file_read(name, PATH_MAX + 16, note);
+    free(name);
+    *family = strtoul(buf_text(note), &folder, 16);
+    return folder + (*folder == ' ');
+}
+
+/* Whether a state folder serves a plan of the same name in another folder, which still exists. */
+static bool is_taken(const char *path, const char *folder)
+{
+    struct buf note = {0};
+    uint32_t family;
+    const char *owner = read_owner(path, &note, &family);
+    bool taken = strcmp(owner, folder) != 0 && access(owner, F_OK) == 0;
+
+    buf_finish(&note);
     return taken;
 }
 
@@ -61,7 +69,7 @@ static char *choose_folder(const char *root, const char *plan)
     if (!folder)
         return plain;
     own = xasprintf("%s-%08x", plain, (uint32_t)hash_text(0, folder));
-    apart = access(own, F_OK) == 0 || (access(plan, F_OK) == 0 && is_taken(plain, plan, folder));
+    apart = access(own, F_OK) == 0 || (access(plan, F_OK) == 0 && is_taken(plain, folder));
     free(apart ? plain : own);
     free(folder);
     return apart ? own : plain;
@@ -122,7 +130,8 @@ static bool lock_plan(struct state *state)
 
     state->plan_lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     stat(folder, &info);
-    state->family = (uint32_t)hash_number(hash_number(at, info.st_dev), info.st_ino) | 1;
+    state->family =
+        (uint32_t)hash_number(hash_text(info.st_dev, path_base(state->plan)), info.st_ino) | 1;
     free(folder);
     free(real);
     for (int tries = 0; tries < LOCK_TRIES; tries++) {
@@ -151,16 +160,25 @@ static void keep_out_of_git(const struct state *state)
     free(path);
 }
 
-static void note_owner(const struct state *state)
+static void take_ownership(struct state *state)
 {
-    char *note = path_join(state->path, OWNER_NAME), *folder = real_folder_of(state->plan);
-    int fd = folder && access(state->plan, F_OK) == 0 ? file_create(note) : -1;
+    char *name = path_join(state->path, OWNER_NAME), *folder = real_folder_of(state->plan);
+    struct buf note = {0};
+    uint32_t family;
 
-    if (fd >= 0)
-        file_write_all(fd, folder, strlen(folder));
-    file_close(&fd);
+    if (folder && access(state->plan, F_OK) == 0) {
+        int fd;
+
+        if (strcmp(read_owner(state->path, &note, &family), folder) == 0)
+            state->earlier_family = family;
+        fd = state->earlier_family == state->family ? -1 : file_create(name);
+        if (fd >= 0)
+            dprintf(fd, "%08x %s", state->family, folder);
+        file_close(&fd);
+    }
+    buf_finish(&note);
     free(folder);
-    free(note);
+    free(name);
 }
 
 bool state_open_to_write(struct state *state, bool *busy, struct errors *errors)
@@ -179,7 +197,7 @@ bool state_open_to_write(struct state *state, bool *busy, struct errors *errors)
     if (*busy)
         return errors_add(errors, "mulligan: a plan is already running with the state folder %s",
                           state->shown);
-    if (state->plan)
-        note_owner(state);
+    if (state->plan && !state->beside_plan)
+        take_ownership(state);
     return state->ledger != NULL;
 }

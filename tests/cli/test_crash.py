@@ -50,6 +50,16 @@ def test_survivors_are_ended_without_the_ledger_too(box, again):
     assert not is_alive(survivor)
 
 
+def test_survivors_are_ended_after_the_project_was_checked_out_afresh(box):
+    box.write("a/plan.ini", "[module m]\nrun = [ -e pid ] || { echo $$ > pid; exec sleep 1000; }")
+    host = box.start("run", "-f", "a/plan.ini", "--state", "state")
+    survivor = box.await_file("a/pid")
+    host.kill()
+    host.wait()
+    box.shell("mv a old; cp -r old a; mulligan run -f a/plan.ini --state state")
+    assert not is_alive(survivor)
+
+
 def test_the_daemon_of_a_success_is_no_survivor(box):
     box.plan(
         f"""

@@ -92,6 +92,7 @@ def test_force(built):
         "python3 < /dev/null job.py",
         "{ ./job.sh; echo done; } > log",
         "(./job.sh) | cat",
+        "./time",
         "/usr/bin/env ${PYTHON:-python3} job.py",
         "if ! ./job.sh; then exit 3; fi",
     ],
@@ -100,6 +101,7 @@ def test_the_script_that_a_command_starts_with_is_found(box, command):
     box.env["PATH"] += f":{box.path}"
     box.write("job.sh", "#!/bin/sh\ntouch out\n", 0o755)
     box.write("job.py", "open('out', 'w')")
+    box.shell("ln -s job.sh time")
     box.plan(f"[module m]\noutputs = out\nrun = {command}")
     assert (box.ran(), box.ran()) == (["m"], [])
     box.shell("echo : >> job.sh; echo >> job.py")
@@ -282,18 +284,34 @@ def test_what_read_an_altered_prerequisite_is_not_reused(box, family):
         f"""
         [module a]
         {family}
-        outputs = f{"${n}" if family else "1"}
-        run = echo good > f1
+        outputs = consumed f{"${n}" if family else "1"}
+        run = echo good | tee consumed > f1
         [module b]
         requires = a
         outputs = g
         retries = 1
-        run = cp f1 g; [ -e once ] || {{ touch once; : > f1; exit 1; }}
+        run = cp f1 g; [ -e once ] || {{ touch once; : > f1; rm consumed; exit 1; }}
         """
     )
-    assert "was written to" in box("run").stderr
+    assert "was changed after" in box("run").stderr
     assert "b" in box.ran() and box.read("g") == "good\n"
     assert box.ran() == []
+
+
+def test_a_prerequisite_may_be_touched_or_added_to(box):
+    box.plan(
+        "[module lib]\noutputs = lib\nrun = mkdir lib; echo a > lib/a\n"
+        "[module use]\nrequires = lib\noutputs = out\nrun = touch lib/a lib/index out"
+    )
+    assert (box.ran(), box.ran(), box.ran()) == (["lib", "use"], ["lib"], [])
+
+
+def test_a_validator_that_the_command_writes_does_not_prevent_reuse(box):
+    box.write("check.sh", "")
+    box.plan(
+        "[module m]\noutputs = out\nrun = echo true > check.sh; touch out\nvalidate = sh check.sh"
+    )
+    assert (box.ran(), box.ran()) == (["m"], [])
 
 
 def test_projects_that_share_a_state_folder_share_no_ledger(box):
