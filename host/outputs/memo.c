@@ -11,23 +11,46 @@ static ARRAY(const struct memo *) known;
 static struct table by_identity;
 static struct arena arena;
 
-void memo_learn(const void *memos, size_t size)
+static void learn(const char *at)
+{
+    if (table_get(&by_identity, at, sizeof(struct digest)) != NOWHERE)
+        return;
+    array_push(&known, arena_copy(&arena, at, sizeof(struct memo)));
+    table_put(&by_identity, array_last(&known), sizeof(struct digest), known.count - 1);
+}
+
+void memo_learn(const struct memo *memo)
 {
     pthread_mutex_lock(&lock);
-    for (const char *at = memos; size >= sizeof(struct memo);
-         at += sizeof(struct memo), size -= sizeof(struct memo)) {
-        if (table_get(&by_identity, at, sizeof(struct digest)) != NOWHERE)
-            continue;
-        array_push(&known, arena_copy(&arena, at, sizeof(struct memo)));
-        table_put(&by_identity, array_last(&known), sizeof(struct digest), known.count - 1);
-    }
+    learn((const char *)memo);
     pthread_mutex_unlock(&lock);
 }
 
-bool memo_recall(struct memo *memo)
+void memo_load(struct few_memos *few, const void *memos, size_t size)
+{
+    size_t count = size / sizeof(struct memo);
+
+    few->count = count <= LENGTH(few->items) ? count : 0;
+    if (few->count) {
+        memcpy(few->items, memos, count * sizeof(struct memo));
+        return;
+    }
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < count; i++)
+        learn((const char *)memos + i * sizeof(struct memo));
+    pthread_mutex_unlock(&lock);
+}
+
+bool memo_recall(const struct few_memos *few, struct memo *memo)
 {
     uint32_t index;
 
+    for (size_t i = 0; few && i < few->count; i++) {
+        if (memcmp(&few->items[i].identity, &memo->identity, sizeof memo->identity) == 0) {
+            *memo = few->items[i];
+            return true;
+        }
+    }
     pthread_mutex_lock(&lock);
     index = table_get(&by_identity, &memo->identity, sizeof memo->identity);
     if (index != NOWHERE)

@@ -16,9 +16,17 @@ struct memo {
     struct digest content;
 };
 
-/* Takes memos laid end to end, at any alignment. */
-void memo_learn(const void *memos, size_t size);
-/* Sets memo->content if the identity is known. */
-bool memo_recall(struct memo *memo);
+/* Most modules have only a few, and are spared the table that the whole process shares. */
+struct few_memos {
+    struct memo items[4];
+    size_t count;
+};
+
+/* Takes a module's memos, laid end to end at any alignment: into few if they fit, else the table.
+ */
+void memo_load(struct few_memos *few, const void *memos, size_t size);
+void memo_learn(const struct memo *memo);
+/* Sets memo->content if the identity is among the few, which may be NULL, or in the table. */
+bool memo_recall(const struct few_memos *few, struct memo *memo);
 
 #endif

@@ -23,6 +23,8 @@
 /* About a quarter of a millisecond, in bytes read. Looking at a path counts as PATH_COST. */
 #define QUICK_BUDGET (1 << 20)
 #define PATH_COST 4096
+/* A smaller file is read again by a module that has no memo of it, though another module has. */
+#define WORTH_SHARING 16384
 
 struct walk {
     struct survey *survey;
@@ -131,7 +133,7 @@ static bool read_file(struct walk *walk, const struct stat *info, struct memo *m
         ok && fstat(fd, &after) == 0 && digest_equal(identify(walk, &after), memo->identity);
     close(fd);
     if (*lasting)
-        memo_learn(memo, sizeof *memo);
+        memo_learn(memo);
     return ok;
 }
 
@@ -143,11 +145,13 @@ static bool visit_file(struct walk *walk, const struct stat *info)
 
     if (info->st_size) {
         memo.identity = identify(walk, info);
-        if (!memo_recall(&memo) && !read_file(walk, info, &memo, &lasting))
+        if (!memo_recall(survey->few, &memo) && !read_file(walk, info, &memo, &lasting))
             return false;
     }
     if (lasting)
         buf_add(&survey->memos, &memo, sizeof memo);
+    if (lasting && info->st_size >= WORTH_SHARING)
+        memo_learn(&memo);
     survey->too_fresh |= info->st_size && !lasting;
     if (survey->lists_files)
         array_push(
@@ -282,6 +286,6 @@ void survey_finish(struct survey *survey)
     buf_finish(&survey->memos);
     free(survey->files.items);
     free(survey->problem);
-    *survey = (struct survey){survey->paths, survey->ignored, survey->state, survey->aborted,
-                              survey->lists_files};
+    *survey = (struct survey){survey->paths,   survey->ignored,     survey->state,
+                              survey->aborted, survey->lists_files, survey->few};
 }

@@ -22,6 +22,7 @@ struct survey {
     const struct stat *state;   /* the state folder, also left out; may be NULL */
     const atomic_bool *aborted; /* if NULL, only a little work is done: see SURVEY_TOO_LONG */
     bool lists_files;
+    const struct few_memos *few;
 
     enum { SURVEY_OK, SURVEY_FAILED, SURVEY_TOO_LONG } status;
     struct digest content;

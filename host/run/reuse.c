@@ -92,7 +92,7 @@ void review_init(struct review *review, struct reuse *reuse, uint32_t index)
                         .validator_path = script_find(reuse->plan, module, module->spec->validate),
                         .inputs = {module->inputs, module->outputs, &reuse->state},
                         .outputs = {module->outputs, .state = &reuse->state, .lists_files = true}};
-    memo_learn(review->was.memos, review->was.memos_size);
+    memo_load(&review->memos, review->was.memos, review->was.memos_size);
     review->memos_hash = XXH3_64bits(review->was.memos, review->was.memos_size);
     review->was.memos = NULL;
     review->was.memos_size = 0;
@@ -122,6 +122,7 @@ static bool take_surveys(struct review *review, const atomic_bool *aborted)
 
     for (size_t i = 0; i < LENGTH(surveys) - !review->with_outputs; i++) {
         surveys[i]->aborted = aborted;
+        surveys[i]->few = &review->memos;
         survey_take(surveys[i]);
         if (surveys[i]->status == SURVEY_TOO_LONG)
             return false;

@@ -36,7 +36,8 @@ struct review {
     struct reuse *reuse;
     uint32_t index;
     const struct module *module;
-    struct standing was, is;            /* without their memos */
+    struct standing was, is; /* without their memos */
+    struct few_memos memos;
     uint64_t memos_hash;                /* of those that were stored */
     char *script_path, *validator_path; /* the scripts that they start with, or NULL */
     struct survey script, validator, inputs, outputs;

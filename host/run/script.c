@@ -142,12 +142,14 @@ static struct {
 
 static const char *script_in_path(const struct scanner *scanner, const char *name)
 {
-    char *path = spawn_find(name, value_of(scanner, "PATH", strlen("PATH"))), start[2] = "";
+    bool reserved = shell_is_reserved(name, strlen(name));
+    char *path = reserved ? NULL : spawn_find(name, value_of(scanner, "PATH", strlen("PATH")));
+    char start[2] = "";
     int fd;
 
-    if (!path)
+    if (!path && !reserved)
         return NULL; /* an earlier module may yet install it */
-    fd = open(path, O_RDONLY | O_CLOEXEC);
+    fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (fd < 0 || read(fd, start, sizeof start) != sizeof start || memcmp(start, "#!", 2) != 0) {
         free(path);
         path = NULL;
@@ -226,7 +228,7 @@ static const char *scan(struct scanner *scanner)
                 return scan_operands(scanner, interpreters[i].letters);
         if (strchr(word, '/'))
             return is_file(word) ? word : NULL;
-        return shell_is_reserved(word, strlen(word)) ? NULL : script_in_path(scanner, word);
+        return script_in_path(scanner, word);
     }
     return NULL;
 }
