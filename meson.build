@@ -9,6 +9,10 @@ add_project_arguments('-D_GNU_SOURCE', '-fstack-protector-strong',
   '-Wno-missing-field-initializers',
   language: 'c')
 
+# Smaller files, which load and hash sooner. Like arc4random(), it needs glibc 2.36.
+add_project_link_arguments(cc.get_supported_link_arguments('-Wl,-z,pack-relative-relocs'),
+  language: 'c')
+
 # A plugin links nothing of ours. Only a sanitizer's runtime is left for the worker to provide.
 plugin_link_args = ['-Wl,-z,defs']
 if get_option('b_sanitize').contains('address')
