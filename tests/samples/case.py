@@ -22,7 +22,7 @@ class Case:
     rival: str = ""  # runs in the background from a second before the command
     db: str = ""  # a key of stage.DATABASES
     needs: str = ""  # further programs, or absolute paths of libraries
-    prefix: str = ""  # of the id; "b-" marks the second set and "c-" the third
+    prefix: str = ""  # of the id; "b-", "c-" and "d-" mark the sets after the first
 
     @property
     def id(self):

@@ -17,6 +17,7 @@ import cases_c_databases
 import cases_c_programs
 import cases_c_tools
 import cases_compiled
+import cases_d_everyday
 import cases_databases
 import cases_network
 import cases_packages
@@ -33,6 +34,7 @@ CASES += [replace(case, prefix="b-")
 CASES += [replace(case, prefix="c-")
           for table in (cases_c_clients, cases_c_databases, cases_c_programs, cases_c_tools)
           for case in table.CASES]
+CASES += [replace(case, prefix="d-") for case in cases_d_everyday.CASES]
 
 
 def record(stage, case):
