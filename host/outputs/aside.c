@@ -46,19 +46,19 @@ static char *unread_folder(const struct aside *aside, const char *folder)
 /* Where an output may go that cannot reach the state folder, the best place first. */
 static string_array foreign_stores(const struct aside *aside, const char *output)
 {
-    char *folder = path_folder(output), *own = realpath(folder, NULL);
+    char *own = path_real_folder(output);
     char *homes[] = {realpath(".", NULL), own ? unread_folder(aside, own) : NULL, own};
     string_array stores = {0};
     struct stat here, there;
+    bool found = own && stat(own, &here) == 0;
 
     for (size_t i = 0; i < LENGTH(homes); i++) {
-        if (homes[i] && stat(folder, &here) == 0 && stat(homes[i], &there) == 0 &&
-            here.st_dev == there.st_dev && access(homes[i], W_OK) == 0)
+        if (found && homes[i] && stat(homes[i], &there) == 0 && here.st_dev == there.st_dev &&
+            access(homes[i], W_OK) == 0)
             array_push(&stores, xasprintf("%s/" ASIDE_NAME "/%016" PRIx64, homes[i],
                                           hash_text(0, aside->state)));
         free(homes[i]);
     }
-    free(folder);
     return stores;
 }
 

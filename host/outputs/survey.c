@@ -145,20 +145,22 @@ static bool visit_file(struct walk *walk, const struct stat *info)
 
     if (info->st_size) {
         memo.identity = identify(walk, info);
-        if (!memo_recall(survey->few, &memo) && !read_file(walk, info, &memo, &lasting))
-            return false;
+        if (!memo_recall(survey->few, &memo)) {
+            if (!read_file(walk, info, &memo, &lasting))
+                return false;
+        } else if (info->st_size >= WORTH_SHARING) {
+            memo_learn(&memo);
+        }
     }
     if (lasting)
         buf_add(&survey->memos, &memo, sizeof memo);
-    if (lasting && info->st_size >= WORTH_SHARING)
-        memo_learn(&memo);
     survey->too_fresh |= info->st_size && !lasting;
     if (survey->lists_files)
         array_push(
             &survey->files,
             (struct file_digest){XXH64(walk->path.data, walk->path.length, 0), memo.content.low});
     survey->content = digest_mix(survey->content, &memo.content, sizeof memo.content);
-    survey->times = XXH64(&info->st_mtim, sizeof info->st_mtim, survey->times + info->st_size);
+    survey->times = XXH64(&info->st_mtim, sizeof info->st_mtim, survey->times);
     return true;
 }
 

@@ -57,9 +57,7 @@ static void report_flaw(struct draft *draft, const struct flaw *flaw)
     else
         errors_at(draft->errors, draft_at(draft, module, key),
                   "the input \"%s\" of %s does not exist, and no enabled module makes it%s",
-                  flaw->subject, module->name,
-                  strpbrk(flaw->subject, "*?") ? " (patterns are not expanded; name the folder)"
-                                               : "");
+                  flaw->subject, module->name, path_pattern_hint(flaw->subject));
 }
 
 /* Leaves only the wanted modules, in order. */

@@ -237,11 +237,9 @@ struct policy *policy_create(const char *name, const struct policy_spec *spec,
                               .image = image,
                               .worker = {worker_replied, worker_died, policy, SPAWN_NULL},
                               .instance = {hear, policy}};
-    folder = path_folder(spec->where.file ? spec->where.file : "");
-    path = realpath(folder, NULL);
+    folder = path_real_folder(spec->where.file ? spec->where.file : "");
     policy->setup.name = spec->name;
-    policy->setup.directory = arena_strdup(&policy->text, path ? path : "/");
-    free(path);
+    policy->setup.directory = arena_strdup(&policy->text, folder ? folder : "/");
     free(folder);
     array_each (option, &spec->options)
         array_push(&policy->setup.options, (struct option_text){option->key, option->value});

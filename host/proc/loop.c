@@ -13,7 +13,7 @@ static LIST_HEAD(, child) children;
 
 static struct {
     struct watch watch;
-    sigset_t first_mask;
+    sigset_t first_mask, stopping;
     bool shielded; /* started in the background of a script, where Ctrl-C is not meant for us */
     signal_handler *handler;
     void *data;
@@ -126,13 +126,14 @@ bool loop_init(struct errors *errors)
     signal(SIGCHLD, SIG_DFL); /* an inherited SIG_IGN would discard exit statuses */
     signals.shielded = is_ignored(SIGINT);
     sigemptyset(&set);
-    sigaddset(&set, SIGCHLD);
     sigaddset(&set, SIGINT);
     sigaddset(&set, SIGTERM);
     if (!is_ignored(SIGHUP))
         sigaddset(&set, SIGHUP);
     if (!is_ignored(SIGQUIT))
         sigaddset(&set, SIGQUIT);
+    signals.stopping = set;
+    sigaddset(&set, SIGCHLD);
     fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     if (fd < 0)
         return errors_add(errors, "mulligan: cannot watch for signals: %m");
@@ -164,8 +165,10 @@ bool loop_is_told_to_stop(void)
     sigset_t pending;
 
     sigpending(&pending);
-    return signals.first || sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
-           sigismember(&pending, SIGHUP) || sigismember(&pending, SIGQUIT);
+    for (int number = 1; number < SIGSYS; number++)
+        if (sigismember(&signals.stopping, number) && sigismember(&pending, number))
+            return true;
+    return signals.first != 0;
 }
 
 const sigset_t *loop_first_mask(void)

@@ -40,7 +40,7 @@ struct child {
     int64_t peak_memory_kb;
 };
 
-/* SIGINT, SIGTERM or SIGHUP. typed: it came from the terminal, so our process group has it too. */
+/* SIGINT, SIGTERM, SIGHUP or SIGQUIT. typed: from the terminal, so our process group has it too. */
 typedef void signal_handler(void *data, int number, bool typed);
 
 /* From here on those signals arrive only in loop_turn(), and a broken pipe is an error of write. */

@@ -179,10 +179,11 @@ static void close_success(void *data)
         fail(attempt);
         return;
     }
-    if (!is_exec(attempt))
+    if (!is_exec(attempt)) {
         review_succeed(&attempt->review, attempt->job.tag);
+        audit_note(run, attempt->step.module, &attempt->review.outputs);
+    }
     state->duration_ms = attempt->job.ending.duration_ms;
-    audit_note(run, attempt->step.module, &attempt->review.outputs);
     state->succeeded = true;
     record_ending(attempt, STATUS_SUCCESS);
     conclude(attempt, RESULT_SUCCESS);

@@ -132,11 +132,9 @@ bool project_load(struct project *project, const struct project_options *options
                   struct errors *errors)
 {
     struct plan_file *file = &project->plan.file;
-    char *folder = path_folder(options->plan);
     size_t before = errors->count;
 
-    *project = (struct project){.folder = realpath(folder, NULL)};
-    free(folder);
+    *project = (struct project){.folder = path_real_folder(options->plan)};
     state_init(&project->state, options->plan, options->state);
     plan_file_init(file, options->plan);
     plan_file_read(file, errors);

@@ -122,6 +122,7 @@ static int64_t lineage_of_jobs(struct run *run)
 {
     string_array modules = ledger_remote_modules(run->ledger);
     struct table names = modules.count ? index_modules(run->plan) : (struct table){0};
+    bool interrupted = modules.count && ledger_was_interrupted(run->ledger);
     struct run_record submitter;
     int64_t lineage = 0;
 
@@ -131,8 +132,7 @@ static int64_t lineage_of_jobs(struct run *run)
         if (table_find(&names, *module) == NOWHERE) {
             if (!run->options->has_targets)
                 disown(run, *module, &standing);
-        } else if (ledger_was_interrupted(run->ledger) &&
-                   ledger_find_run(run->ledger, standing.run, &submitter)) {
+        } else if (interrupted && ledger_find_run(run->ledger, standing.run, &submitter)) {
             lineage = lineage ? MIN(lineage, submitter.lineage) : submitter.lineage;
         }
     }

@@ -29,14 +29,6 @@ static char *user_folder(void)
     return path_join(home, ".local/state/mulligan");
 }
 
-static char *real_folder_of(const char *plan)
-{
-    char *folder = path_folder(plan), *real = realpath(folder, NULL);
-
-    free(folder);
-    return real;
-}
-
 /* The owner's note has the family of the last run and its plan's folder. Returns that, in note. */
 static const char *read_owner(const char *path, struct buf *note, uint32_t *family)
 {
@@ -63,7 +55,7 @@ static bool is_taken(const char *path, const char *folder)
 /* Several projects may share one --state, and most plans are called plan.ini. */
 static char *choose_folder(const char *root, const char *plan)
 {
-    char *plain = path_join(root, path_base(plan)), *folder = real_folder_of(plan), *own;
+    char *plain = path_join(root, path_base(plan)), *folder = path_real_folder(plan), *own;
     bool apart;
 
     if (!folder)
@@ -162,7 +154,7 @@ static void keep_out_of_git(const struct state *state)
 
 static void take_ownership(struct state *state)
 {
-    char *name = path_join(state->path, OWNER_NAME), *folder = real_folder_of(state->plan);
+    char *name = path_join(state->path, OWNER_NAME), *folder = path_real_folder(state->plan);
     struct buf note = {0};
     uint32_t family;
 

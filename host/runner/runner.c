@@ -1,8 +1,8 @@
 #include "runner/runner.h"
 
+#include "util/file.h"
 #include "util/text.h"
 
-#include <string.h>
 #include <unistd.h>
 
 char *job_file(const struct job *job, const char *ending)
@@ -22,7 +22,7 @@ void job_blame_output(struct job *job, const char *missing)
 {
     ending_fail(&job->ending, MULLIGAN_KIND_VALIDATION,
                 "the command exited 0, but its output %s is missing%s", missing,
-                strpbrk(missing, "*?") ? " (patterns are not expanded; name the folder)" : "");
+                path_pattern_hint(missing));
 }
 
 void job_blame_validator(struct job *job)

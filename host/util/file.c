@@ -56,6 +56,19 @@ const char *path_base(const char *path)
     return slash ? slash + 1 : path;
 }
 
+char *path_real_folder(const char *path)
+{
+    char *folder = path_folder(path), *real = realpath(folder, NULL);
+
+    free(folder);
+    return real;
+}
+
+const char *path_pattern_hint(const char *path)
+{
+    return strpbrk(path, "*?") ? " (patterns are not expanded; name the folder)" : "";
+}
+
 char *path_flatten(const char *text)
 {
     char *name = xstrndup(text, FLAT_MAX), *unique;

@@ -18,6 +18,10 @@ NEVER_NULL char *path_absolute(const char *path);
 /* Any text as one harmless file name. Different texts give different names. */
 NEVER_NULL char *path_flatten(const char *text);
 const char *path_base(const char *path);
+/* The folder of a path with symlinks resolved, for the caller to free; NULL if there is none. */
+char *path_real_folder(const char *path);
+/* For a message about a missing path: what to add if it looks like a pattern, else "". */
+const char *path_pattern_hint(const char *path);
 
 /* Appends all that is left to read; EFBIG past limit bytes. */
 bool file_read_fd(int fd, size_t limit, struct buf *out);

@@ -70,16 +70,17 @@ static const struct cause *find_cause(const struct mulligan_failure *failure)
         if (mulligan_says(clue, "*calledprocesserror") && !strstr(clue->text, "died with"))
             continue;
         cause = match(failure, clue);
-        /* scp says that the connection closed whatever ssh said before. */
-        if (cause && !cause->loose && clue->role == MULLIGAN_ROLE_RELAY &&
-            cause->action == MULLIGAN_RETRY)
-            relayed = cause;
-        else if (cause && !cause->loose)
-            return cause;
-        else if (cause && !likely && !clue->behind &&
-                 (clue->role == MULLIGAN_ROLE_ERROR ||
-                  (i == 0 && clue->role == MULLIGAN_ROLE_OTHER)))
+        if (!cause)
+            continue;
+        if (!cause->loose) {
+            if (clue->role != MULLIGAN_ROLE_RELAY || cause->action != MULLIGAN_RETRY)
+                return cause;
+            relayed = cause; /* scp says that the connection closed whatever ssh said before */
+        } else if (!likely && !clue->behind &&
+                   (clue->role == MULLIGAN_ROLE_ERROR ||
+                    (i == 0 && clue->role == MULLIGAN_ROLE_OTHER))) {
             likely = cause;
+        }
     }
     if (relayed)
         return relayed;

@@ -126,7 +126,7 @@ def test_an_output_that_a_later_module_overwrote_is_not_reused(box):
         """
     )
     box.ran()
-    assert box.ran()[0] == "first"
+    assert box.ran() == ["first", "vandal"]
     assert (box / "out").read_text() == "a\n"
 
 
