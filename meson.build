@@ -55,6 +55,7 @@ data_dir = get_option('datadir') / 'mulligan'
 copy = ['cp', '@INPUT@', '@OUTPUT@']
 
 subdir('sdk')
+subdir('util')
 subdir('knowledge')
 subdir('host')
 subdir('plugins')

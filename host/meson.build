@@ -13,7 +13,6 @@ configure_file(input: 'build.h.in', output: 'build.h', configuration: {
 
 # In the order of their layers: a folder includes only those above it. tests/layers.py checks that.
 layers = [
-  'util',
   'types',
   'proc',
   'config',
@@ -41,7 +40,7 @@ foreach layer : layers
   subdir(layer)
 endforeach
 
-host_needs = [sdk, knowledge, xxhash, seccomp, jansson, inih, libcsv, sqlite, libmd,
+host_needs = [sdk, util, knowledge, xxhash, seccomp, jansson, inih, libcsv, sqlite, libmd,
               cc.find_library('dl'), dependency('threads')]
 host = declare_dependency(
   link_with: static_library('host', host_sources, dependencies: host_needs),

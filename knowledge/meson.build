@@ -1,7 +1,8 @@
 knowledge = declare_dependency(
   link_with: static_library('knowledge', 'causes.c', 'phrases.c', 'words.c',
-    pic: true, gnu_symbol_visibility: 'hidden'),
-  include_directories: '.')
+    dependencies: util, pic: true, gnu_symbol_visibility: 'hidden'),
+  include_directories: '.',
+  dependencies: util)
 
 embed = [python, files('embed.py')]
 cause_files = files(

@@ -1,10 +1,11 @@
-"""Checks that each folder of host/ includes only those above it, and that plugins see only sdk/."""
+"""Checks that each folder of host/ includes only those above it, and that plugins see none of it."""
 import re
 import sys
 from pathlib import Path
 
 # Libraries that one folder keeps to itself.
 OWNERS = {"ini.h": "config", "sqlite3.h": "ledger"}
+OUTSIDE_HOST = ["plugins/*/*.[ch]", "knowledge/*.[ch]", "util/*.[ch]"]
 ROOT = Path(__file__).resolve().parent.parent
 LAYERS = re.findall(r"^  '(\w+)',$", (ROOT / "host/meson.build").read_text(), re.MULTILINE)
 
@@ -18,16 +19,16 @@ def includes(path):
 def faults():
     for path in sorted(ROOT.glob("host/*/*.[ch]")):
         own = path.parent.name
-        allowed = LAYERS[:LAYERS.index(own) + 1]
+        allowed = ["util"] + LAYERS[:LAYERS.index(own) + 1]
         for place, ours, name in includes(path):
             if ours and name != "build.h" and name.split("/")[0] not in allowed:
                 yield f"{place}: {own}/ may not include {name}"
             if not ours and OWNERS.get(name, own) != own:
                 yield f"{place}: only {OWNERS[name]}/ may include {name}"
-    for path in sorted(ROOT.glob("plugins/*/*.[ch]")):
+    for path in sorted(path for pattern in OUTSIDE_HOST for path in ROOT.glob(pattern)):
         for place, ours, name in includes(path):
-            if ours and "/" in name:
-                yield f"{place}: a plugin may include only the SDK and its own files"
+            if ours and "/" in name and not name.startswith("util/"):
+                yield f"{place}: this may include nothing of the host's"
 
 
 if __name__ == "__main__":

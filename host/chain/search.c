@@ -1,8 +1,8 @@
 /* The search path for chains: the user's folder, the system's, and the shipped one. */
 #include "chain/search.h"
 
+#include "proc/install.h"
 #include "util/array.h"
-#include "util/install.h"
 #include "util/path.h"
 #include "util/text.h"
 

@@ -1,9 +1,9 @@
 /* mulligan plugin new: copies a template, filling in the plugin's name. */
 #include "cli/command.h"
+#include "proc/install.h"
 #include "report/console.h"
 #include "util/file.h"
 #include "util/folder.h"
-#include "util/install.h"
 #include "util/path.h"
 #include "util/text.h"
 

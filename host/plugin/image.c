@@ -1,10 +1,10 @@
 /* Finds plugins by name, and copies files into sealed memory. */
 #include "plugin/image.h"
 
+#include "proc/install.h"
 #include "util/file.h"
 #include "util/folder.h"
 #include "util/hash.h"
-#include "util/install.h"
 #include "util/nearest.h"
 #include "util/path.h"
 #include "util/text.h"

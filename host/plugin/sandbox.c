@@ -7,8 +7,8 @@
 
 #if HAVE_STRICT
 
+#include "proc/install.h"
 #include "util/alloc.h"
-#include "util/install.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,10 +4,10 @@
  */
 #include "plugin/script_file.h"
 
+#include "proc/install.h"
 #include "proc/spawn.h"
 #include "util/file.h"
 #include "util/format.h"
-#include "util/install.h"
 #include "util/path.h"
 #include "util/text.h"
 

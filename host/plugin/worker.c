@@ -1,10 +1,10 @@
 /* Starts a worker process, and exchanges messages with it without ever blocking the loop. */
 #include "plugin/worker.h"
 
+#include "proc/install.h"
 #include "util/file.h"
 #include "util/format.h"
 #include "util/hash.h"
-#include "util/install.h"
 
 #include <assert.h>
 #include <errno.h>

@@ -1,5 +1,6 @@
 host_sources += files(
   'cgroup.c',
+  'install.c',
   'loop.c',
   'loop_signals.c',
   'machine.c',

@@ -1,11 +1,11 @@
 /* Puts a page together, and writes its data as JSON lines. Each line's "row" says what it is. */
 #include "report/html.h"
 
+#include "proc/install.h"
 #include "report/groups.h"
 #include "report/json.h"
 #include "report/wording.h"
 #include "util/file.h"
-#include "util/install.h"
 #include "util/table.h"
 
 #include <string.h>

@@ -1,9 +1,9 @@
 /* Writes the settings that slurm_job.sh reads. */
 #include "slurm/script.h"
 
+#include "proc/install.h"
 #include "slurm/files.h"
 #include "util/file.h"
-#include "util/install.h"
 
 #include <inttypes.h>
 #include <unistd.h>

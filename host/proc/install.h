@@ -1,6 +1,6 @@
 /* Where the shipped files are, found from the running program: in a prefix or in a build tree. */
-#ifndef UTIL_INSTALL_H
-#define UTIL_INSTALL_H
+#ifndef PROC_INSTALL_H
+#define PROC_INSTALL_H
 
 enum install_part { INSTALL_PRIVATE, INSTALL_PLUGINS, INSTALL_CHAINS, INSTALL_TEMPLATE };
 

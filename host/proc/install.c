@@ -1,5 +1,5 @@
 /* Finds the product's own files from the place of the running program. */
-#include "util/install.h"
+#include "proc/install.h"
 
 #include "build.h"
 #include "util/path.h"
