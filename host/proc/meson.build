@@ -4,6 +4,7 @@ host_sources += files(
   'loop.c',
   'loop_signals.c',
   'machine.c',
+  'malloc_tuning.c',
   'oom.c',
   'process.c',
   'process_tree.c',

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "proc/machine.h"
+#include "proc/malloc_tuning.h"
 #include "run/runners.h"
 #include "secrets/mask.h"
 #include "util/format.h"
@@ -194,6 +195,7 @@ bool project_load(struct project *project, const struct project_options *options
     struct plan_file *file = &project->plan.file;
     size_t before = errors->count;
 
+    malloc_tune_for_plans();
     *project = (struct project){.plan.targets = options->targets};
     state_init(&project->state, options->plan, options->state);
     plan_file_init(file, options->plan);
