@@ -1,5 +1,5 @@
 knowledge = declare_dependency(
-  link_with: static_library('knowledge', 'causes.c', 'phrases.c', 'words.c',
+  link_with: static_library('knowledge', 'causes.c', 'phrases.c', 'shell.c', 'words.c',
     dependencies: util, pic: true, gnu_symbol_visibility: 'hidden'),
   include_directories: '.',
   dependencies: util)

@@ -166,3 +166,14 @@ bool text_ends(const char *text, const char *suffix)
 
     return length >= size && strcmp(text + length - size, suffix) == 0;
 }
+
+size_t text_variable_length(const char *text)
+{
+    size_t length = 0;
+
+    if (isdigit((unsigned char)*text))
+        return 0;
+    while (isalnum((unsigned char)text[length]) || text[length] == '_')
+        length++;
+    return length;
+}

@@ -29,6 +29,9 @@ void text_flatten(char *text);
 /* Appends text as one word of a shell, in quotes if it needs them. */
 void text_quote(struct buf *out, const char *text);
 
+/* The bytes at the start of text that form a name for an environment variable. */
+size_t text_variable_length(const char *text);
+
 bool text_ends(const char *text, const char *suffix);
 
 static inline bool text_starts(const char *text, const char *prefix)

@@ -9,6 +9,7 @@
 #include <strings.h>
 
 #include "config/lines.h"
+#include "util/text.h"
 
 #define GATHER_PREFIX "gather."
 #define MILLION 1000000
@@ -66,17 +67,6 @@ static const struct key module_keys[MODULE_KEYS + 1] = {
     [MODULE_SLURM_ARGS] = {KEY("slurm_args", KEY_ARGUMENTS, spec.slurm_args)},
 };
 #undef KEY
-
-size_t variable_name_length(const char *text)
-{
-    size_t length = 0;
-
-    if (isdigit((unsigned char)*text))
-        return 0;
-    while (isalnum((unsigned char)text[length]) || text[length] == '_')
-        length++;
-    return length;
-}
 
 struct module_spec module_spec_defaults(const char *name)
 {
@@ -156,7 +146,7 @@ static void read_gather(struct reading *reading, const struct ini_entry *entry)
     struct keys_target target = {
         .fields = &words, .arena = reading->arena, .errors = reading->errors};
 
-    if (!*gather.variable || gather.variable[variable_name_length(gather.variable)]) {
+    if (!*gather.variable || gather.variable[text_variable_length(gather.variable)]) {
         errors_at(
             reading->errors, where,
             "found \"%s\", expected gather.NAME with a variable's name: letters, digits and _",

@@ -104,7 +104,4 @@ size_t module_spec_tolerance(const struct module_spec *spec, size_t gathered);
 /* Whether the section itself allows just one attempt. */
 bool module_spec_has_one_attempt(const struct module_spec *spec);
 
-/* The bytes at the start of text that form a name for an environment variable. */
-size_t variable_name_length(const char *text);
-
 #endif

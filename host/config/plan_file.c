@@ -8,6 +8,7 @@
 #include "config/lines.h"
 #include "util/format.h"
 #include "util/nearest.h"
+#include "util/text.h"
 
 const char *const scope_names[] = {"plan", "module", NULL};
 
@@ -75,7 +76,7 @@ static void read_plan(void *data, const struct ini_section *section)
         errors_at(reading->errors, plan_file_at(file, file->lines[PLAN_SHELL]),
                   "shell: found nothing, expected a program that takes -c, such as bash -eu");
     array_each (name, &file->secrets)
-        if ((*name)[variable_name_length(*name)])
+        if ((*name)[text_variable_length(*name)])
             errors_at(reading->errors, plan_file_at(file, file->lines[PLAN_SECRETS]),
                       "secrets: expected only the names of variables, without $ or a value%s",
                       mulligan_quoted_list_hint(*name));
@@ -99,7 +100,7 @@ static void check_variable(struct reading *reading, const struct ini_section *se
 
     if (first != index)
         keys_repeated(section, entry, section->entries.items[first].line, reading->errors);
-    else if (entry->key[variable_name_length(entry->key)])
+    else if (entry->key[text_variable_length(entry->key)])
         errors_at(reading->errors, where,
                   "found \"%s\", expected a variable's name: letters, digits and _", entry->key);
     else if (strlen(entry->key) + strlen(entry->value) >= COMMAND_MAX)

@@ -1,12 +1,12 @@
 /* Winds inherited files back, and finds the pipes that a command names. */
 #include "exec/inputs.h"
 
-#include "plan/words.h"
 #include "proc/spawn.h"
 #include "util/text.h"
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <shell.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -50,7 +50,7 @@ bool inputs_rewind(const file_positions *positions)
 }
 
 struct pipe_search {
-    struct word_reader reader;
+    struct shell_reader reader;
     char *found;
 };
 
@@ -84,7 +84,7 @@ static bool takes_descriptor(const char *option)
     return strcmp(option, "-u") == 0 || (*option == '-' && text_ends(option, "fd"));
 }
 
-static bool names_pipe(const struct word *word, const char *previous)
+static bool names_pipe(const struct shell_word *word, const char *previous)
 {
     const char *text = word->text;
 
@@ -104,7 +104,7 @@ static bool names_pipe(const struct word *word, const char *previous)
     return false;
 }
 
-static void search_command(void *data, const struct simple_command *command)
+static void search_command(void *data, const struct shell_step *command)
 {
     struct pipe_search *search = data;
     const char *previous = "";
@@ -114,7 +114,7 @@ static void search_command(void *data, const struct simple_command *command)
             search->found = xstrdup(word->text);
         /* The script of "sh -c", or of "bash -ec". */
         if (*previous == '-' && text_ends(previous, "c"))
-            words_read(&search->reader, word->text);
+            shell_read(&search->reader, word->text);
         previous = word->text;
     }
 }
@@ -139,10 +139,10 @@ static void ignore_subshell(void *data, bool begins)
 char *inputs_find_named_pipe(const char *command)
 {
     struct pipe_search search = {.reader = {.value_of = value_in_environment,
-                                            .on_command = search_command,
+                                            .on_step = search_command,
                                             .on_subshell = ignore_subshell,
                                             .data = &search}};
 
-    words_read(&search.reader, command);
+    shell_read(&search.reader, command);
     return search.found;
 }

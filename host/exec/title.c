@@ -1,12 +1,12 @@
 /* Picks the program that a command is about, and what that program works on. */
 #include "exec/title.h"
 
-#include "plan/words.h"
 #include "util/format.h"
 #include "util/path.h"
 #include "util/text.h"
 
 #include <ctype.h>
+#include <shell.h>
 #include <string.h>
 
 #define TITLE_MAX 60 /* characters */
@@ -27,7 +27,7 @@ static const char shells[] = " sh bash dash zsh ksh ";
 static const char wrapper_options[] = " -u -g -C -s --user --unset --chdir --signal ";
 
 struct naming {
-    struct word_reader reader;
+    struct shell_reader reader;
     char *title;
     int rank; /* of that title; a higher one replaces it */
     int subshells;
@@ -117,7 +117,7 @@ static void offer(struct naming *naming, const char **words, size_t count)
     int rank = naming->subshells ? 2 : 3;
 
     if (is_among(shells, program) && count > 2 && *words[1] == '-' && text_ends(words[1], "c")) {
-        words_read(&naming->reader, words[2]);
+        shell_read(&naming->reader, words[2]);
         return;
     }
     if (is_among(trifles, program))
@@ -131,7 +131,7 @@ static void offer(struct naming *naming, const char **words, size_t count)
     naming->rank = rank;
 }
 
-static void on_command(void *data, const struct simple_command *command)
+static void on_step(void *data, const struct shell_step *command)
 {
     struct strings words = {.items = xcalloc(command->words.count, sizeof *words.items)};
     size_t program;
@@ -165,12 +165,12 @@ static const char *no_value(void *data, const char *name, size_t length, bool *s
 char *title_of(const char *command)
 {
     struct naming naming = {.reader = {.value_of = no_value,
-                                       .on_command = on_command,
+                                       .on_step = on_step,
                                        .on_subshell = on_subshell,
                                        .data = &naming},
                             .title = xstrdup("")};
 
-    words_read(&naming.reader, command);
+    shell_read(&naming.reader, command);
     naming.title[text_prefix(naming.title, TITLE_MAX)] = '\0';
     text_flatten(naming.title);
     return naming.title;

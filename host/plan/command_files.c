@@ -3,10 +3,10 @@
 
 #include <ctype.h>
 #include <limits.h>
+#include <shell.h>
 #include <string.h>
 
 #include "config/module_section.h"
-#include "plan/words.h"
 #include "runner/shell.h"
 #include "util/path.h"
 #include "util/text.h"
@@ -33,7 +33,7 @@ struct local_variable {
 
 struct finder {
     const struct command_files *search;
-    struct word_reader reader;
+    struct shell_reader reader;
     ARRAY(struct local_variable) locals;
     char *folder;               /* where a cd has led; NULL for the starting folder */
     char *previous_folder;      /* for "cd -" and popd */
@@ -153,7 +153,7 @@ static void report_choices(struct finder *finder, const char *path, enum file_us
 }
 
 /* text is the word, or its end. */
-static void report_word(struct finder *finder, const struct word *word, const char *text,
+static void report_word(struct finder *finder, const struct shell_word *word, const char *text,
                         enum file_use use)
 {
     /* A path with a * in quotes is a pattern that the program itself expands. */
@@ -197,13 +197,13 @@ static void look_within(struct finder *finder, const char *text)
         is_quoted = at > text && strchr("\"'", at[-1]) && at[length] == at[-1];
         piece = xstrndup(at, length);
         if (length > 1 && (is_quoted || strpbrk(piece, "./")))
-            report_word(finder, &(struct word){0}, piece, FILE_DATA);
+            report_word(finder, &(struct shell_word){0}, piece, FILE_DATA);
         free(piece);
         at += length + (at[length] != '\0');
     }
 }
 
-static void look_at_argument(struct finder *finder, const struct word *word)
+static void look_at_argument(struct finder *finder, const struct shell_word *word)
 {
     const char *text = word->text, *equals = strchr(text, '='), *url = strstr(text, "file://");
 
@@ -302,10 +302,10 @@ static void change_folder(struct finder *finder, const char *target)
 
 /* A simple command's arguments, from the one that is being looked at to the last. */
 struct arguments_left {
-    const struct word *next, *end;
+    const struct shell_word *next, *end;
 };
 
-static const struct word *take_argument(struct finder *finder, struct arguments_left *left)
+static const struct shell_word *take_argument(struct finder *finder, struct arguments_left *left)
 {
     while (left->next < left->end && left->next->role != WORD_ARGUMENT)
         left->next++;
@@ -316,9 +316,9 @@ static const struct word *take_argument(struct finder *finder, struct arguments_
 }
 
 /* Returns false if the word is not NAME=VALUE. */
-static bool read_assignment(struct finder *finder, const struct word *word)
+static bool read_assignment(struct finder *finder, const struct shell_word *word)
 {
-    size_t length = variable_name_length(word->text);
+    size_t length = text_variable_length(word->text);
     const char *value = word->text + length + 1;
 
     if (!length || word->text[length] != '=')
@@ -332,7 +332,7 @@ static bool read_assignment(struct finder *finder, const struct word *word)
 /* After "for f in a b", $f stands for {a,b}. */
 static void read_loop(struct finder *finder, struct arguments_left left)
 {
-    const struct word *name = take_argument(finder, &left), *word;
+    const struct shell_word *name = take_argument(finder, &left), *word;
     struct buf choices = {0};
     bool known = true;
 
@@ -357,7 +357,7 @@ static void read_loop(struct finder *finder, struct arguments_left left)
 /* Returns false if the program is no builtin that needs treating apart. */
 static bool read_builtin(struct finder *finder, const char *program, struct arguments_left left)
 {
-    const struct word *word;
+    const struct shell_word *word;
 
     if (is_among(" cd pushd popd ", program)) {
         do
@@ -378,7 +378,7 @@ static bool read_builtin(struct finder *finder, const char *program, struct argu
     return true;
 }
 
-static void report_program(struct finder *finder, const struct word *word)
+static void report_program(struct finder *finder, const struct shell_word *word)
 {
     if (word->is_pattern)
         return; /* a branch of "case", or [ */
@@ -403,7 +403,8 @@ static bool read_arguments(struct finder *finder, const char *program, struct ar
     bool awaits_script = is_among(interpreters, path_base(program));
     const char *previous = program;
 
-    for (const struct word *word; (word = take_argument(finder, &left)); previous = word->text) {
+    for (const struct shell_word *word; (word = take_argument(finder, &left));
+         previous = word->text) {
         bool is_option = *word->text == '-';
 
         if (is_among(" == != =~ ", previous) && word->is_pattern)
@@ -416,7 +417,7 @@ static bool read_arguments(struct finder *finder, const char *program, struct ar
             awaits_script = false;
         } else if (gives_command(previous) && (awaits_script || wraps)) {
             on_subshell(finder, true);
-            words_read(&finder->reader, word->text);
+            shell_read(&finder->reader, word->text);
             on_subshell(finder, false);
             finder->word = word->text;
             look_within(finder, word->text);
@@ -440,12 +441,12 @@ static bool read_arguments(struct finder *finder, const char *program, struct ar
 /* What echo prints is no file that it reads, unless the shell expands a pattern to get it. */
 static void read_printed(struct finder *finder, struct arguments_left left)
 {
-    for (const struct word *word; (word = take_argument(finder, &left));)
+    for (const struct shell_word *word; (word = take_argument(finder, &left));)
         if (word->is_pattern)
             look_at_argument(finder, word);
 }
 
-static void read_redirections(struct finder *finder, const struct simple_command *command,
+static void read_redirections(struct finder *finder, const struct shell_step *command,
                               bool awaits_script)
 {
     array_each (word, &command->words) {
@@ -462,17 +463,17 @@ static void read_redirections(struct finder *finder, const struct simple_command
 }
 
 /* An empty word is a variable that holds an optional prefix, such as $SUDO. */
-static bool precedes_program(struct finder *finder, const struct word *word)
+static bool precedes_program(struct finder *finder, const struct shell_word *word)
 {
     return !*word->text || is_among(keywords, word->text) || read_assignment(finder, word);
 }
 
-static void on_command(void *data, const struct simple_command *command)
+static void on_step(void *data, const struct shell_step *command)
 {
     struct finder *finder = data;
     struct arguments_left left = {.next = command->words.items,
                                   .end = command->words.items + command->words.count};
-    const struct word *program;
+    const struct shell_word *program;
     bool awaits_script = false;
 
     do
@@ -492,7 +493,7 @@ static void finder_init(struct finder *finder, const struct command_files *searc
     *finder = (struct finder){
         .search = search,
         .reader = {.value_of = value_of,
-                   .on_command = on_command,
+                   .on_step = on_step,
                    .on_subshell = on_subshell,
                    .data = finder},
     };
@@ -515,19 +516,20 @@ void command_files_in_text(const struct command_files *search, const char *comma
     struct finder finder;
 
     finder_init(&finder, search);
-    words_read(&finder.reader, command);
+    shell_read(&finder.reader, command);
     finder_finish(&finder);
 }
 
 void command_files_in_words(const struct command_files *search, const struct strings *words)
 {
-    struct simple_command command = {0};
+    struct shell_step command = {0};
     struct finder finder;
 
     finder_init(&finder, search);
     array_each (word, words)
-        array_push(&command.words, (struct word){.text = (char *)*word, .role = WORD_ARGUMENT});
-    on_command(&finder, &command);
+        array_push(&command.words,
+                   (struct shell_word){.text = (char *)*word, .role = WORD_ARGUMENT});
+    on_step(&finder, &command);
     free(command.words.items);
     finder_finish(&finder);
 }

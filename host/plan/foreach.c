@@ -8,6 +8,7 @@
 #include "config/lines.h"
 #include "plan/values.h"
 #include "util/nearest.h"
+#include "util/text.h"
 
 struct parser {
     struct plan *plan;
@@ -32,7 +33,7 @@ static struct list_head read_list_head(const char *text)
 
     if (mulligan_split_next(&head.rest, '\0', head.variable, sizeof head.variable) <= 0)
         return head;
-    if (!*head.variable || head.variable[variable_name_length(head.variable)])
+    if (!*head.variable || head.variable[text_variable_length(head.variable)])
         return head;
     if (mulligan_split_next(&head.rest, '\0', keyword, sizeof keyword) <= 0)
         return head;

@@ -21,5 +21,4 @@ host_sources += files(
   'tables.c',
   'updates.c',
   'values.c',
-  'words.c',
 )

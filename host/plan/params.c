@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "plan/builder.h"
+#include "util/text.h"
 
 void params_note_named(struct builder *builder)
 {
@@ -16,7 +17,7 @@ static void note_text(struct builder *builder, const char *text)
         uint32_t param;
 
         at += strlen("${");
-        param = table_get(&builder->plan->file.param_names, at, variable_name_length(at));
+        param = table_get(&builder->plan->file.param_names, at, text_variable_length(at));
         if (param != NOWHERE)
             builder->params_named[param] = true;
     }

@@ -73,7 +73,7 @@ const char *scripts_next_variable(const char *text, const char *at, size_t *leng
     for (; *at; at += MAX(*length, 1)) {
         char before = at > text ? at[-1] : '\0', after;
 
-        *length = isalnum((unsigned char)before) ? 0 : variable_name_length(at);
+        *length = isalnum((unsigned char)before) ? 0 : text_variable_length(at);
         if (!*length)
             continue;
         after = at[*length];

@@ -7,6 +7,7 @@
 #include "config/lines.h"
 #include "plan/family.h"
 #include "util/nearest.h"
+#include "util/text.h"
 
 /* Params may name other params, but not in a circle. */
 #define PARAM_DEPTH_MAX 8
@@ -205,7 +206,7 @@ static bool expand(struct expander *expander, const char *text)
     for (const char *dollar; (dollar = strchr(text, '$'));) {
         bool braced = dollar[1] == '{';
         const char *name = dollar + 1 + braced;
-        size_t length = variable_name_length(name);
+        size_t length = text_variable_length(name);
         bool known = length && values_source(expansion->plan, expansion->module, name, length);
 
         buf_add(expander->out, text, dollar - text);
@@ -285,7 +286,7 @@ char *values_as_pattern(const struct plan *plan, const char *item)
 
     for (const char *open; (open = strstr(item, "${"));) {
         const char *name = open + 2;
-        size_t length = variable_name_length(name), before;
+        size_t length = text_variable_length(name), before;
 
         buf_add(&pattern, item, open - item);
         before = pattern.length;

@@ -3,7 +3,8 @@
 
 #include "plan/command_files.h"
 #include "plan/mentions.h"
-#include "plan/words.h"
+
+#include <shell.h>
 
 static const char *value_of(void *data, const char *name, size_t length)
 {

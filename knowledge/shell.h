@@ -2,8 +2,8 @@
  * Splits a shell command into simple commands and their words. It is no shell parser: it knows
  * quotes, variables, redirections, substitutions and here-documents, and runs nothing.
  */
-#ifndef PLAN_WORDS_H
-#define PLAN_WORDS_H
+#ifndef KNOWLEDGE_SHELL_H
+#define KNOWLEDGE_SHELL_H
 
 #include <stdbool.h>
 
@@ -19,30 +19,30 @@ enum word_role {
     WORD_TEXT,     /* a here-document or here-string */
 };
 
-struct word {
+struct shell_word {
     char *text; /* without its quotes, and with the values of its variables */
     enum word_role role;
     bool is_pattern; /* it has a *, ? or [ outside quotes */
     bool has_braces; /* it has a { outside quotes, or a variable that stands for several values */
 };
 
-struct simple_command {
-    ARRAY(struct word) words;
+struct shell_step {
+    ARRAY(struct shell_word) words;
     bool is_piped; /* another command reads what it prints */
 };
 
-struct word_reader {
+struct shell_reader {
     /* NULL if it is not known. Sets *several if the value is a list of choices: "{a,b}". */
     const char *(*value_of)(void *data, const char *name, size_t length, bool *several);
     /* The command lasts for the call. */
-    void (*on_command)(void *data, const struct simple_command *command);
+    void (*on_step)(void *data, const struct shell_step *command);
     /* At the start and the end of a subshell. */
     void (*on_subshell)(void *data, bool begins);
     void *data;
-    int depth; /* of calls of words_read(); 0 at first */
+    int depth; /* of calls of shell_read(); 0 at first */
 };
 
 /* The callbacks may call it again, for a command within a word. */
-void words_read(struct word_reader *reader, const char *text);
+void shell_read(struct shell_reader *reader, const char *text);
 
 #endif

@@ -1,21 +1,20 @@
 /* Reads the words of a shell command. */
-#include "plan/words.h"
+#include "shell.h"
 
 #include <ctype.h>
 #include <string.h>
 
-#include "config/module_section.h"
 #include "util/text.h"
 
 /* Deeper substitutions are not looked into. */
 #define DEPTH_MAX 16
-#define WORD_BYTES_MAX (2 * COMMAND_MAX)
+#define WORD_BYTES_MAX (256 << 10) /* twice what Linux lets an argument have */
 
 struct lexer {
-    struct word_reader *reader;
+    struct shell_reader *reader;
     const char *at;
-    struct simple_command command;
-    struct word word; /* the one being read; its text is in the next field */
+    struct shell_step command;
+    struct shell_word word; /* the one being read; its text is in the next field */
     struct buf text;
     bool splits;             /* blanks in a value outside quotes end that word */
     string_array delimiters; /* of here-documents whose text starts on the next line */
@@ -55,7 +54,7 @@ static void read_substitution(struct lexer *lexer, const char *start, const char
         buf_putc(&lexer->text, WORD_UNKNOWN);
         set_subshell(lexer, true);
         if (!is_arithmetic)
-            words_read(lexer->reader, inner);
+            shell_read(lexer->reader, inner);
         set_subshell(lexer, false);
     }
     lexer->at = *end ? end + 1 : end;
@@ -67,7 +66,7 @@ static void end_word(struct lexer *lexer, enum word_role role)
     lexer->word.text = buf_take(&lexer->text);
     lexer->word.role = role;
     array_push(&lexer->command.words, lexer->word);
-    lexer->word = (struct word){0};
+    lexer->word = (struct shell_word){0};
 }
 
 static void add_value(struct lexer *lexer, const char *value, bool quoted)
@@ -133,7 +132,7 @@ static void add_modified(struct lexer *lexer, const char *value, const char *mod
 static void read_dollar(struct lexer *lexer, bool quoted)
 {
     const char *start = lexer->at, *name = start + (*start == '{'), *value = NULL, *end;
-    size_t length = variable_name_length(name);
+    size_t length = text_variable_length(name);
     char *modifier;
 
     if (*start == '(') {
@@ -211,7 +210,7 @@ static void read_word(struct lexer *lexer, enum word_role role)
     bool several = false;
 
     lexer->at += strspn(lexer->at, " \t");
-    lexer->splits = role == WORD_ARGUMENT && lexer->at[variable_name_length(lexer->at)] != '=';
+    lexer->splits = role == WORD_ARGUMENT && lexer->at[text_variable_length(lexer->at)] != '=';
     if (text_starts(lexer->at, "~/")) {
         add_value(lexer, lexer->reader->value_of(lexer->reader->data, "HOME", 4, &several), true);
         lexer->at++;
@@ -227,11 +226,11 @@ static void read_word(struct lexer *lexer, enum word_role role)
 
 static void end_command(struct lexer *lexer, bool is_piped)
 {
-    struct simple_command *command = &lexer->command;
+    struct shell_step *command = &lexer->command;
 
     command->is_piped = is_piped || lexer->reader->depth > 1;
     if (command->words.count)
-        lexer->reader->on_command(lexer->reader->data, command);
+        lexer->reader->on_step(lexer->reader->data, command);
     array_each (word, &command->words)
         free(word->text);
     command->words.count = 0;
@@ -336,7 +335,7 @@ static void read_next(struct lexer *lexer)
     }
 }
 
-void words_read(struct word_reader *reader, const char *text)
+void shell_read(struct shell_reader *reader, const char *text)
 {
     struct lexer lexer = {.reader = reader, .at = text};
 
