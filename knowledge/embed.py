@@ -1,4 +1,4 @@
-"""Turns the knowledge files into C tables: embed.py causes|lines|weights OUTPUT.c FILE..."""
+"""Turns the knowledge files into C tables: embed.py causes|lines|programs|weights OUTPUT.c FILE..."""
 import configparser
 import json
 import re
@@ -83,6 +83,44 @@ def line_table(paths: list[Path]) -> Iterator[str]:
     yield "};"
 
 
+def password_row(entry: Entry, program: str, form: str) -> str:
+    """From an example such as "-U USER:PASSWORD"."""
+    match = re.fullmatch(r"(-+\w+?|[a-z]+|)( ?)(?:(?:USER|NAME)(\W))?PASSWORD", form)
+    entry.require(match, f'found "{form}", expected the likes of "-U USER:PASSWORD"')
+    assert match
+    option, gap, after = match.groups()
+    only_joined = bool(option) and not gap
+    return f'{{"{program}", "{option}", {int(only_joined)}, {ord(after) if after else 0}}},'
+
+
+def program_tables(paths: list[Path]) -> Iterator[str]:
+    traits: dict[str, list[str]] = {}
+    options: dict[str, list[str]] = {}
+    passwords, endings = [], []
+    for entry in read_entries(paths):
+        words = {key: text.split() for key, text in entry.keys.items() if key != "passwords"}
+        names = words.pop("names", [entry.name])
+        own_traits = [f"PROGRAM_{trait.upper()}" for trait in words.pop("is", [])]
+        endings += words.pop("endings", [])
+        for name in names:
+            traits.setdefault(name, ["0"]).extend(own_traits)
+            for role, listed in words.items():
+                rows = [f'{{"{option}", ROLE_{role.upper()}}}' for option in listed]
+                options.setdefault(name, []).extend(rows)
+            passwords += [password_row(entry, name, form) for form in entry.phrases("passwords")]
+    yield '#include "programs.h"'
+    yield "const struct program programs[] = {"
+    for name in sorted(traits):
+        table = "NULL"
+        if name in options:
+            table = f"(const struct program_option[]){{{', '.join(options[name])}, {{0}}}}"
+        yield f"{{{json.dumps(name)}, {' | '.join(traits[name])}, {table}}},"
+    yield "};"
+    yield from ["const struct password_option password_options[] = {", *passwords, "};"]
+    yield f"const size_t program_count = {len(traits)}, password_option_count = {len(passwords)};"
+    yield f"const char *const script_endings[] = {{{', '.join(map(json.dumps, endings))}, NULL}};"
+
+
 def weight_table(paths: list[Path]) -> Iterator[str]:
     yield '#include "weights.h"'
     yield "const char weights[] ="
@@ -94,6 +132,11 @@ def weight_table(paths: list[Path]) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    table = {"causes": cause_tables, "lines": line_table, "weights": weight_table}[sys.argv[1]]
+    table = {
+        "causes": cause_tables,
+        "lines": line_table,
+        "programs": program_tables,
+        "weights": weight_table,
+    }[sys.argv[1]]
     text = "\n".join(table([Path(name) for name in sys.argv[3:]]))
     Path(sys.argv[2]).write_text(text + "\n", encoding="utf-8")

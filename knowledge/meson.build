@@ -1,10 +1,14 @@
+embed = [python, files('embed.py')]
+program_table = custom_target('program_table', input: 'programs.ini', output: 'program_table.c',
+  command: [embed, 'programs', '@OUTPUT@', '@INPUT@'])
+
 knowledge = declare_dependency(
-  link_with: static_library('knowledge', 'causes.c', 'phrases.c', 'shell.c', 'words.c',
+  link_with: static_library('knowledge', program_table,
+    'causes.c', 'phrases.c', 'programs.c', 'shell.c', 'words.c',
     dependencies: util, pic: true, gnu_symbol_visibility: 'hidden'),
   include_directories: '.',
   dependencies: util)
 
-embed = [python, files('embed.py')]
 cause_files = files(
   'causes/bioinformatics.ini',
   'causes/clouds.ini',

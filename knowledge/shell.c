@@ -13,8 +13,9 @@
 struct lexer {
     struct shell_reader *reader;
     const char *at;
-    struct shell_step command;
-    struct shell_word word; /* the one being read; its text is in the next field */
+    struct shell_step step;
+    ARRAY(const char *) arguments; /* of that step */
+    struct shell_word word;        /* the one being read; its text is in the next field */
     struct buf text;
     bool splits;             /* blanks in a value outside quotes end that word */
     string_array delimiters; /* of here-documents whose text starts on the next line */
@@ -24,7 +25,17 @@ struct lexer {
 static void set_subshell(struct lexer *lexer, bool begins)
 {
     lexer->open_subshells += begins ? 1 : -1;
-    lexer->reader->on_subshell(lexer->reader->data, begins);
+    if (lexer->reader->on_subshell)
+        lexer->reader->on_subshell(lexer->reader->data, begins);
+}
+
+static const char *value_of(struct lexer *lexer, const char *name, size_t length)
+{
+    const struct shell_reader *reader = lexer->reader;
+
+    if (!reader->value_of)
+        return NULL;
+    return reader->value_of(reader->data, name, length, &lexer->word.has_braces);
 }
 
 /* Returns the bracket that closes the one at open, or the end of the text. */
@@ -65,7 +76,7 @@ static void end_word(struct lexer *lexer, enum word_role role)
 {
     lexer->word.text = buf_take(&lexer->text);
     lexer->word.role = role;
-    array_push(&lexer->command.words, lexer->word);
+    array_push(&lexer->step.words, lexer->word);
     lexer->word = (struct shell_word){0};
 }
 
@@ -140,7 +151,7 @@ static void read_dollar(struct lexer *lexer, bool quoted)
         return;
     }
     if (length)
-        value = lexer->reader->value_of(lexer->reader->data, name, length, &lexer->word.has_braces);
+        value = value_of(lexer, name, length);
     if (*start == '{') {
         end = find_closing(start);
         modifier = xstrndup(name + length, end - name - length);
@@ -207,12 +218,10 @@ static void read_quoted(struct lexer *lexer)
 
 static void read_word(struct lexer *lexer, enum word_role role)
 {
-    bool several = false;
-
     lexer->at += strspn(lexer->at, " \t");
     lexer->splits = role == WORD_ARGUMENT && lexer->at[text_variable_length(lexer->at)] != '=';
     if (text_starts(lexer->at, "~/")) {
-        add_value(lexer, lexer->reader->value_of(lexer->reader->data, "HOME", 4, &several), true);
+        add_value(lexer, value_of(lexer, "HOME", strlen("HOME")), true);
         lexer->at++;
     }
     while (*lexer->at && !strchr(" \t\n;&|<>()", *lexer->at)) {
@@ -224,16 +233,62 @@ static void read_word(struct lexer *lexer, enum word_role role)
     end_word(lexer, role);
 }
 
-static void end_command(struct lexer *lexer, bool is_piped)
+static bool is_assignment(const char *word)
 {
-    struct shell_step *command = &lexer->command;
+    size_t length = text_variable_length(word);
 
-    command->is_piped = is_piped || lexer->reader->depth > 1;
-    if (command->words.count)
-        lexer->reader->on_step(lexer->reader->data, command);
-    array_each (word, &command->words)
+    return length && strchr("=+[", word[length]) && strchr(word, '=');
+}
+
+/* Returns the command that a wrapper runs. */
+static struct strings unwrap(struct strings words)
+{
+    struct argument_reader reader = arguments_begin(words);
+    int own_operands = reader.program->traits & PROGRAM_OPERAND_FIRST ? 1 : 0;
+    struct argument argument;
+
+    while (arguments_next(&reader, &argument))
+        if (argument.role == ROLE_OPERAND && own_operands-- == 0)
+            return (struct strings){.items = reader.rest.items - 1, .count = reader.rest.count + 1};
+    return (struct strings){0};
+}
+
+/* An empty word is a variable that holds an optional prefix, such as $SUDO. */
+static struct strings find_command(struct strings words)
+{
+    while (words.count) {
+        const char *first = words.items[0];
+        unsigned traits = program_find(first)->traits;
+
+        if (traits & PROGRAM_WRAPPER) {
+            words = unwrap(words);
+        } else if (!*first || traits & PROGRAM_KEYWORD || is_assignment(first)) {
+            words.items++;
+            words.count--;
+        } else {
+            break;
+        }
+    }
+    return words;
+}
+
+static void end_step(struct lexer *lexer, bool is_piped)
+{
+    struct shell_step *step = &lexer->step;
+
+    if (!step->words.count)
+        return;
+    lexer->arguments.count = 0;
+    array_each (word, &step->words)
+        if (word->role == WORD_ARGUMENT)
+            array_push(&lexer->arguments, word->text);
+    step->command = find_command(
+        (struct strings){.items = lexer->arguments.items, .count = lexer->arguments.count});
+    step->is_piped = is_piped || lexer->reader->depth > 1;
+    lexer->reader->on_step(lexer->reader->data, step);
+    array_each (word, &step->words)
         free(word->text);
-    command->words.count = 0;
+    step->words.count = 0;
 }
 
 /* lexer->at is at a < or >. */
@@ -251,8 +306,7 @@ static void read_redirection(struct lexer *lexer)
     } else if (text_starts(mark, "<<")) {
         lexer->at += *lexer->at == '-';
         read_word(lexer, WORD_TEXT);
-        array_push(&lexer->delimiters,
-                   lexer->command.words.items[--lexer->command.words.count].text);
+        array_push(&lexer->delimiters, lexer->step.words.items[--lexer->step.words.count].text);
     } else {
         read_word(lexer, length == 1 && *mark == '<' ? WORD_SOURCE : WORD_TARGET);
     }
@@ -282,7 +336,7 @@ static void read_line_end(struct lexer *lexer)
     array_each (delimiter, &lexer->delimiters)
         read_here_document(lexer, *delimiter);
     string_array_finish(&lexer->delimiters);
-    end_command(lexer, false);
+    end_step(lexer, false);
 }
 
 static void read_operator(struct lexer *lexer)
@@ -295,7 +349,7 @@ static void read_operator(struct lexer *lexer)
         return;
     }
     /* The items of an array, as in files=(a b), are taken for the arguments of ":". */
-    if (*mark == '(' && lexer->command.words.count && mark[-1] == '=') {
+    if (*mark == '(' && lexer->step.words.count && mark[-1] == '=') {
         buf_putc(&lexer->text, ':');
         end_word(lexer, WORD_ARGUMENT);
         set_subshell(lexer, true);
@@ -303,7 +357,7 @@ static void read_operator(struct lexer *lexer)
     }
     if (text_starts(mark, "||"))
         lexer->at++;
-    end_command(lexer, mark[0] == '|' && mark[1] != '|');
+    end_step(lexer, mark[0] == '|' && mark[1] != '|');
     if (*mark == '(')
         set_subshell(lexer, true);
     else if (*mark == ')' && lexer->open_subshells)
@@ -344,10 +398,30 @@ void shell_read(struct shell_reader *reader, const char *text)
     reader->depth++;
     while (*lexer.at)
         read_next(&lexer);
-    end_command(&lexer, false);
+    end_step(&lexer, false);
     while (lexer.open_subshells)
         set_subshell(&lexer, false);
     reader->depth--;
     string_array_finish(&lexer.delimiters);
-    free(lexer.command.words.items);
+    free(lexer.step.words.items);
+    free(lexer.arguments.items);
+}
+
+bool shell_option_gives_command(const char *option)
+{
+    size_t letters = *option == '-' ? strspn(option + 1, "ceiluvx") : 0;
+
+    return letters && !option[1 + letters] && option[letters] == 'c';
+}
+
+const char *shell_inner_command(const struct shell_step *step)
+{
+    const struct strings *words = &step->command;
+
+    if (!words->count || !program_is(words->items[0], PROGRAM_SHELL))
+        return NULL;
+    for (size_t i = 1; i + 1 < words->count; i++)
+        if (shell_option_gives_command(words->items[i]))
+            return words->items[i + 1];
+    return NULL;
 }

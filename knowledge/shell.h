@@ -1,13 +1,11 @@
 /*
- * Splits a shell command into simple commands and their words. It is no shell parser: it knows
+ * Splits a shell command into steps and their words. It is no shell parser: it knows
  * quotes, variables, redirections, substitutions and here-documents, and runs nothing.
  */
 #ifndef KNOWLEDGE_SHELL_H
 #define KNOWLEDGE_SHELL_H
 
-#include <stdbool.h>
-
-#include "util/array.h"
+#include "programs.h"
 
 /* Stands in a word for what cannot be known, such as the output of $(date). */
 #define WORD_UNKNOWN '\1'
@@ -26,17 +24,24 @@ struct shell_word {
     bool has_braces; /* it has a { outside quotes, or a variable that stands for several values */
 };
 
+/* One simple command. */
 struct shell_step {
-    ARRAY(struct shell_word) words;
+    ARRAY(struct shell_word) words; /* all of them, redirections too */
+    /*
+     * The program that does the work, and its arguments. Keywords, assignments and wrappers such as
+     * sudo are left out. It is empty if nothing else is there.
+     */
+    struct strings command;
     bool is_piped; /* another command reads what it prints */
 };
 
 struct shell_reader {
-    /* NULL if it is not known. Sets *several if the value is a list of choices: "{a,b}". */
+    /* The step lasts for the call. */
+    void (*on_step)(void *data, const struct shell_step *step);
+    /* Optional. NULL if it is not known. Sets *several if the value is a list of choices: "{a,b}".
+     */
     const char *(*value_of)(void *data, const char *name, size_t length, bool *several);
-    /* The command lasts for the call. */
-    void (*on_step)(void *data, const struct shell_step *command);
-    /* At the start and the end of a subshell. */
+    /* Optional. At the start and the end of a subshell. */
     void (*on_subshell)(void *data, bool begins);
     void *data;
     int depth; /* of calls of shell_read(); 0 at first */
@@ -44,5 +49,10 @@ struct shell_reader {
 
 /* The callbacks may call it again, for a command within a word. */
 void shell_read(struct shell_reader *reader, const char *text);
+
+/* Whether an option is -c, or -ec; but not --exec. */
+bool shell_option_gives_command(const char *option);
+/* The text that "sh -c" runs, or NULL if the step is no such command. */
+const char *shell_inner_command(const struct shell_step *step);
 
 #endif
