@@ -36,7 +36,7 @@ curl = dependency('libcurl', version: '>= 7.61', required: get_option('model'))
 seccomp = dependency('libseccomp', version: '>= 2.3', required: get_option('strict'))
 have_strict = seccomp.found() and cc.has_header('linux/landlock.h', required: get_option('strict'))
 
-add_project_arguments('-D_GNU_SOURCE', '-fstack-protector-strong',
+add_project_arguments('-D_GNU_SOURCE', '-fstack-protector-strong', '-ffunction-sections',
   '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat-security', '-Wvla',
   language: 'c')
 

@@ -16,7 +16,8 @@ if curl.found()
 endif
 
 # Every run hashes each plugin's bytes, which is a tenth of the cost of `exec`.
-lean = get_option('debug') ? [] : cc.get_supported_link_arguments('-s', '-Wl,-z,noseparate-code')
+lean = get_option('debug') ? [] : cc.get_supported_link_arguments('-s', '-Wl,-z,noseparate-code',
+                                                                   '-Wl,--gc-sections')
 
 plugins = []
 foreach name, parts : shipped

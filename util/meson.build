@@ -13,6 +13,7 @@ util_sources = files(
   'text.c',
   'thread.c',
   'tree_walk.c',
+  'word_list.c',
 )
 util = declare_dependency(
   link_with: static_library('util', util_sources, include_directories: '..', dependencies: xxhash,

@@ -130,17 +130,11 @@ static const char *value_in_environment(void *data, const char *name, size_t len
     return value;
 }
 
-static void ignore_subshell(void *data, bool begins)
-{
-    (void)data;
-    (void)begins;
-}
-
 char *inputs_find_named_pipe(const char *command)
 {
     struct pipe_search search = {.reader = {.value_of = value_in_environment,
                                             .on_step = search_command,
-                                            .on_subshell = ignore_subshell,
+
                                             .data = &search}};
 
     shell_read(&search.reader, command);

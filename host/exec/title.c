@@ -1,7 +1,6 @@
 /* Picks the program that a command is about, and what that program works on. */
 #include "exec/title.h"
 
-#include "util/format.h"
 #include "util/path.h"
 #include "util/text.h"
 
@@ -11,62 +10,12 @@
 
 #define TITLE_MAX 60 /* characters */
 
-/*
- * Each list has a blank around every name. Wrappers and keywords are followed by another command.
- */
-static const char wrappers[] = " ! { if then elif else while until do time exec command env sudo "
-                               "doas nice ionice chrt taskset nohup setsid stdbuf timeout flock "
-                               "chronic ";
-static const char preparations[] =
-    " cd pushd popd set shopt export declare local readonly unset "
-    "umask ulimit trap source . for case fi done esac } test [ [[ exit ";
-/* These name a command only if it has nothing else. */
-static const char trifles[] = " : true false echo printf mkdir sleep read ";
-static const char shells[] = " sh bash dash zsh ksh ";
-/* Options of wrappers that take a word, as in "sudo -u deploy". Numbers are skipped in any case. */
-static const char wrapper_options[] = " -u -g -C -s --user --unset --chdir --signal ";
-
 struct naming {
     struct shell_reader reader;
     char *title;
     int rank; /* of that title; a higher one replaces it */
     int subshells;
 };
-
-static bool is_among(const char *list, const char *name)
-{
-    return *name && !strchr(name, ' ') && strstr(list, short_printf(" %s ", name).text);
-}
-
-static bool is_assignment(const char *word)
-{
-    size_t length = strcspn(word, "=/");
-
-    return *word != '-' && word[length] == '=';
-}
-
-/* The index of the program among the words, behind assignments and wrappers. */
-static size_t find_program(const struct strings *words)
-{
-    const char *wrapper = NULL;
-
-    for (size_t i = 0; i < words->count; i++) {
-        const char *word = words->items[i];
-
-        if (is_among(wrappers, path_base(word))) {
-            wrapper = path_base(word);
-        } else if (wrapper && *word == '-') {
-            i += is_among(wrapper_options, word);
-        } else if (is_assignment(word) || (wrapper && isdigit((unsigned char)*word))) {
-            continue;
-        } else if (wrapper && strcmp(wrapper, "flock") == 0) {
-            wrapper = ""; /* that was its lock file */
-        } else {
-            return i;
-        }
-    }
-    return words->count;
-}
 
 static bool is_presentable(const char *word)
 {
@@ -110,39 +59,28 @@ static void add_details(struct buf *title, const char **arguments, size_t count)
     }
 }
 
-static void offer(struct naming *naming, const char **words, size_t count)
+static void offer(void *data, const struct shell_step *step)
 {
-    const char *program = path_base(words[0]);
+    struct naming *naming = data;
+    const struct strings *words = &step->command;
     struct buf title = {0};
     int rank = naming->subshells ? 2 : 3;
 
-    if (is_among(shells, program) && count > 2 && *words[1] == '-' && text_ends(words[1], "c")) {
-        shell_read(&naming->reader, words[2]);
+    if (shell_inner_command(step)) {
+        shell_read(&naming->reader, shell_inner_command(step));
         return;
     }
-    if (is_among(trifles, program))
-        rank = 1;
-    if (rank <= naming->rank || is_among(preparations, program) || !is_presentable(program))
+    if (!words->count || program_is(words->items[0], PROGRAM_PREPARATION))
         return;
-    buf_puts(&title, program);
-    add_details(&title, words + 1, count - 1);
+    if (program_is(words->items[0], PROGRAM_TRIFLE))
+        rank = 1;
+    if (rank <= naming->rank || !is_presentable(path_base(words->items[0])))
+        return;
+    buf_puts(&title, path_base(words->items[0]));
+    add_details(&title, words->items + 1, words->count - 1);
     free(naming->title);
     naming->title = buf_take(&title);
     naming->rank = rank;
-}
-
-static void on_step(void *data, const struct shell_step *command)
-{
-    struct strings words = {.items = xcalloc(command->words.count, sizeof *words.items)};
-    size_t program;
-
-    array_each (word, &command->words)
-        if (word->role == WORD_ARGUMENT)
-            words.items[words.count++] = word->text;
-    program = find_program(&words);
-    if (program < words.count)
-        offer(data, words.items + program, words.count - program);
-    free(words.items);
 }
 
 static void on_subshell(void *data, bool begins)
@@ -152,23 +90,12 @@ static void on_subshell(void *data, bool begins)
     naming->subshells += begins ? 1 : -1;
 }
 
-/* A variable's value could be a secret, and would differ from run to run. */
-static const char *no_value(void *data, const char *name, size_t length, bool *several)
-{
-    (void)data;
-    (void)name;
-    (void)length;
-    (void)several;
-    return NULL;
-}
-
+/* Variables are not looked up: a value could be a secret, and would differ from run to run. */
 char *title_of(const char *command)
 {
-    struct naming naming = {.reader = {.value_of = no_value,
-                                       .on_step = on_step,
-                                       .on_subshell = on_subshell,
-                                       .data = &naming},
-                            .title = xstrdup("")};
+    struct naming naming = {
+        .reader = {.on_step = offer, .on_subshell = on_subshell, .data = &naming},
+        .title = xstrdup("")};
 
     shell_read(&naming.reader, command);
     naming.title[text_prefix(naming.title, TITLE_MAX)] = '\0';

@@ -1,35 +1,37 @@
 /* Python's built-in exceptions, and the standard library's best-known additions to them. */
 #include "failure/hierarchy.h"
+#include "util/word_list.h"
 
 #include <string.h>
 
 /* clang-format off */
-static const struct {
-    const char *base, *children; /* each between blanks */
+static struct {
+    const char *base;
+    struct word_list children;
 } families[] = {
-    {"BaseException", " Exception KeyboardInterrupt SystemExit GeneratorExit BaseExceptionGroup "},
-    {"Exception", " ArithmeticError AssertionError AttributeError BufferError EOFError ExceptionGroup ImportError"
-                  " LookupError MemoryError NameError OSError ReferenceError RuntimeError StopAsyncIteration"
-                  " StopIteration SyntaxError SystemError TypeError ValueError Warning "},
-    {"ArithmeticError", " FloatingPointError OverflowError ZeroDivisionError "},
-    {"ImportError", " ModuleNotFoundError "},
-    {"LookupError", " IndexError KeyError "},
-    {"NameError", " UnboundLocalError "},
-    {"OSError", " BlockingIOError ChildProcessError ConnectionError FileExistsError FileNotFoundError"
-                " InterruptedError IsADirectoryError NotADirectoryError PermissionError"
-                " ProcessLookupError TimeoutError socket.gaierror socket.herror ssl.SSLError"
-                " urllib.error.URLError "},
-    {"ConnectionError", " BrokenPipeError ConnectionAbortedError ConnectionRefusedError ConnectionResetError "},
-    {"ConnectionResetError", " http.client.RemoteDisconnected "},
-    {"TimeoutError", " socket.timeout "},
-    {"urllib.error.URLError", " urllib.error.HTTPError urllib.error.ContentTooShortError "},
-    {"RuntimeError", " NotImplementedError RecursionError PythonFinalizationError "},
-    {"SyntaxError", " IndentationError "},
-    {"IndentationError", " TabError "},
-    {"ValueError", " UnicodeError json.decoder.JSONDecodeError "},
-    {"UnicodeError", " UnicodeDecodeError UnicodeEncodeError UnicodeTranslateError "},
-    {"Warning", " BytesWarning DeprecationWarning EncodingWarning FutureWarning ImportWarning"
-                " PendingDeprecationWarning ResourceWarning RuntimeWarning SyntaxWarning UnicodeWarning UserWarning "},
+    {"BaseException", {.words = "Exception KeyboardInterrupt SystemExit GeneratorExit BaseExceptionGroup"}},
+    {"Exception", {.words = "ArithmeticError AssertionError AttributeError BufferError EOFError ExceptionGroup ImportError"
+        " LookupError MemoryError NameError OSError ReferenceError RuntimeError StopAsyncIteration"
+        " StopIteration SyntaxError SystemError TypeError ValueError Warning"}},
+    {"ArithmeticError", {.words = "FloatingPointError OverflowError ZeroDivisionError"}},
+    {"ImportError", {.words = "ModuleNotFoundError"}},
+    {"LookupError", {.words = "IndexError KeyError"}},
+    {"NameError", {.words = "UnboundLocalError"}},
+    {"OSError", {.words = "BlockingIOError ChildProcessError ConnectionError FileExistsError FileNotFoundError"
+        " InterruptedError IsADirectoryError NotADirectoryError PermissionError"
+        " ProcessLookupError TimeoutError socket.gaierror socket.herror ssl.SSLError"
+        " urllib.error.URLError"}},
+    {"ConnectionError", {.words = "BrokenPipeError ConnectionAbortedError ConnectionRefusedError ConnectionResetError"}},
+    {"ConnectionResetError", {.words = "http.client.RemoteDisconnected"}},
+    {"TimeoutError", {.words = "socket.timeout"}},
+    {"urllib.error.URLError", {.words = "urllib.error.HTTPError urllib.error.ContentTooShortError"}},
+    {"RuntimeError", {.words = "NotImplementedError RecursionError PythonFinalizationError"}},
+    {"SyntaxError", {.words = "IndentationError"}},
+    {"IndentationError", {.words = "TabError"}},
+    {"ValueError", {.words = "UnicodeError json.decoder.JSONDecodeError"}},
+    {"UnicodeError", {.words = "UnicodeDecodeError UnicodeEncodeError UnicodeTranslateError"}},
+    {"Warning", {.words = "BytesWarning DeprecationWarning EncodingWarning FutureWarning ImportWarning"
+        " PendingDeprecationWarning ResourceWarning RuntimeWarning SyntaxWarning UnicodeWarning UserWarning"}},
 };
 /* clang-format on */
 
@@ -39,9 +41,8 @@ static const char *base_of(const char *type)
     size_t length = strlen(type);
 
     for (size_t i = 0; i < LENGTH(families); i++)
-        for (const char *at = families[i].children; (at = strstr(at + 1, type));)
-            if (at[-1] == ' ' && at[length] == ' ')
-                return families[i].base;
+        if (word_list_has(&families[i].children, type, length))
+            return families[i].base;
     return NULL;
 }
 

@@ -6,24 +6,12 @@
 #include <shell.h>
 #include <string.h>
 
-#include "config/module_section.h"
-#include "runner/shell.h"
 #include "util/path.h"
 #include "util/text.h"
+#include "util/word_list.h"
 
 /* A word such as {a,b}{c,d} gives no more files than this. */
 #define CHOICES_MAX 1024
-
-/* Each list has a blank around every name. */
-static const char keywords[] = " if then else elif while until do ! { } time ";
-static const char declarations[] = " export declare local readonly typeset ";
-static const char wrappers[] = " env exec command nice nohup timeout stdbuf ionice chrt taskset"
-                               " setsid sudo xargs parallel flock srun mpirun mpiexec conda mamba"
-                               " micromamba uv poetry pixi find mulligan ";
-static const char interpreters[] = " sh bash dash zsh ksh source . python pypy perl ruby node"
-                                   " Rscript julia lua php tclsh java ";
-/* Their arguments are never read as files. */
-static const char fileless[] = " mkdir unset exit return sleep shift break continue ";
 
 struct local_variable {
     char *name;
@@ -41,26 +29,6 @@ struct finder {
     const char *word;           /* that is being looked at */
     int choices_left;
 };
-
-static bool is_version_byte(char byte)
-{
-    return (byte >= '0' && byte <= '9') || byte == '.';
-}
-
-/* Ignores a version at the end, as in python3.11. */
-static bool is_among(const char *list, const char *name)
-{
-    size_t length = strlen(name);
-
-    while (length > 1 && is_version_byte(name[length - 1]))
-        length--;
-    if (!length)
-        return false;
-    for (const char *at = list + 1; (at = strchr(at, *name)); at++)
-        if (at[-1] == ' ' && strncmp(at, name, length) == 0 && at[length] == ' ')
-            return true;
-    return false;
-}
 
 static const char *value_of(void *data, const char *name, size_t length, bool *several)
 {
@@ -261,7 +229,7 @@ static void look_for_imports(struct finder *finder, const char *text)
     for (char *words; (words = strtok_r(NULL, ";\n", &statements));) {
         const char *verb = strtok_r(NULL, " \t", &words);
 
-        if (!verb || !is_among(" import from ", verb))
+        if (!verb || (strcmp(verb, "import") != 0 && strcmp(verb, "from") != 0))
             continue;
         for (char *name; (name = strtok_r(NULL, " \t,", &words));) {
             if (strcmp(name, "import") == 0)
@@ -357,9 +325,10 @@ static void read_loop(struct finder *finder, struct arguments_left left)
 /* Returns false if the program is no builtin that needs treating apart. */
 static bool read_builtin(struct finder *finder, const char *program, struct arguments_left left)
 {
+    unsigned traits = program_find(program)->traits;
     const struct shell_word *word;
 
-    if (is_among(" cd pushd popd ", program)) {
+    if (traits & PROGRAM_FOLDER_CHANGE) {
         do
             word = take_argument(finder, &left);
         while (word && word->text[0] == '-' && word->text[1]);
@@ -369,11 +338,11 @@ static bool read_builtin(struct finder *finder, const char *program, struct argu
     } else if (strcmp(program, "read") == 0) {
         while ((word = take_argument(finder, &left)))
             assign(finder, xstrdup(word->text), NULL, false);
-    } else if (is_among(declarations, program)) {
+    } else if (traits & PROGRAM_DECLARATION) {
         while ((word = take_argument(finder, &left)))
             read_assignment(finder, word);
     } else {
-        return strcmp(program, "case") == 0 || is_among(fileless, program);
+        return traits & PROGRAM_FILELESS;
     }
     return true;
 }
@@ -384,56 +353,72 @@ static void report_program(struct finder *finder, const struct shell_word *word)
         return; /* a branch of "case", or [ */
     if (strchr(word->text, '/'))
         report_word(finder, word, word->text, FILE_CODE);
-    else if (*word->text != '-' && !shell_is_reserved(word->text, strlen(word->text)))
+    else if (*word->text != '-' && !program_is(word->text, PROGRAM_RESERVED))
         report(finder, word->text, FILE_PROGRAM);
 }
 
-/* -c, or -ec; but not --exec. */
-static bool gives_command(const char *option)
+/* The text behind -c may be a shell's, or Python's. */
+static void read_inline_program(struct finder *finder, const char *text)
 {
-    size_t letters = *option == '-' ? strspn(option + 1, "ceiluvx") : 0;
-
-    return letters && !option[1 + letters] && option[letters] == 'c';
+    on_subshell(finder, true);
+    shell_read(&finder->reader, text);
+    on_subshell(finder, false);
+    finder->word = text;
+    look_within(finder, text);
+    look_for_imports(finder, text);
 }
 
-/* Returns whether an interpreter among the words still lacks its script. */
+/* For an interpreter that lacks its script. Returns false if the word has no part in giving it. */
+static bool read_script_argument(struct finder *finder, const struct shell_word *word,
+                                 const char *previous, bool *awaits_script)
+{
+    static struct word_list code_options = {.words = "-e -E -r"};
+    const char *text = word->text;
+
+    if (strcmp(previous, "-m") == 0) {
+        report_python_module(finder, text);
+    } else if (text_starts(text, "-m") && text[2]) {
+        report_python_module(finder, text + 2);
+    } else if (shell_option_gives_command(previous)) {
+        read_inline_program(finder, text);
+    } else if (*text == '-' || word_list_has(&code_options, previous, strlen(previous))) {
+        return false;
+    } else {
+        report_word(finder, word, text, FILE_CODE);
+        /* It may have been an option's value, as in "bash -o pipefail job". */
+        if (*previous == '-' && !strpbrk(text, "./"))
+            return true;
+    }
+    *awaits_script = false;
+    return true;
+}
+
+/*
+ * Any argument of a wrapper or launcher may be the program. Returns whether an interpreter among
+ * the words still lacks its script.
+ */
 static bool read_arguments(struct finder *finder, const char *program, struct arguments_left left)
 {
-    bool wraps = is_among(wrappers, path_base(program));
-    bool awaits_script = is_among(interpreters, path_base(program));
+    static struct word_list comparisons = {.words = "== != =~"};
+    bool wraps = program_is(program, PROGRAM_WRAPPER | PROGRAM_LAUNCHER);
+    bool awaits_script = program_is(program, PROGRAM_INTERPRETER);
     const char *previous = program;
 
     for (const struct shell_word *word; (word = take_argument(finder, &left));
          previous = word->text) {
-        bool is_option = *word->text == '-';
-
-        if (is_among(" == != =~ ", previous) && word->is_pattern)
-            continue; /* a comparison in [[ ]] */
-        if (awaits_script && strcmp(previous, "-m") == 0) {
-            report_python_module(finder, word->text);
-            awaits_script = false;
-        } else if (awaits_script && text_starts(word->text, "-m") && word->text[2]) {
-            report_python_module(finder, word->text + 2);
-            awaits_script = false;
-        } else if (gives_command(previous) && (awaits_script || wraps)) {
-            on_subshell(finder, true);
-            shell_read(&finder->reader, word->text);
-            on_subshell(finder, false);
-            finder->word = word->text;
-            look_within(finder, word->text);
-            look_for_imports(finder, word->text);
-            awaits_script = false;
-        } else if (awaits_script && !is_option && !is_among(" -e -E -r ", previous)) {
-            report_word(finder, word, word->text, FILE_CODE);
-            /* It may have been an option's value, as in "bash -o pipefail job". */
-            awaits_script = *previous == '-' && !strpbrk(word->text, "./");
-        } else {
-            if (wraps && !strchr(word->text, '/') && !read_assignment(finder, word))
-                report_program(finder, word);
-            look_at_argument(finder, word);
-            if (!is_option)
-                awaits_script = wraps && is_among(interpreters, path_base(word->text));
+        if (word->is_pattern && word_list_has(&comparisons, previous, strlen(previous)))
+            continue;
+        if (awaits_script && read_script_argument(finder, word, previous, &awaits_script))
+            continue;
+        if (wraps && shell_option_gives_command(previous)) {
+            read_inline_program(finder, word->text);
+            continue;
         }
+        if (wraps && !strchr(word->text, '/') && !read_assignment(finder, word))
+            report_program(finder, word);
+        look_at_argument(finder, word);
+        if (*word->text != '-')
+            awaits_script = wraps && program_is(word->text, PROGRAM_INTERPRETER);
     }
     return awaits_script;
 }
@@ -465,7 +450,9 @@ static void read_redirections(struct finder *finder, const struct shell_step *co
 /* An empty word is a variable that holds an optional prefix, such as $SUDO. */
 static bool precedes_program(struct finder *finder, const struct shell_word *word)
 {
-    return !*word->text || is_among(keywords, word->text) || read_assignment(finder, word);
+    bool is_keyword = !strchr(word->text, '/') && program_is(word->text, PROGRAM_KEYWORD);
+
+    return !*word->text || is_keyword || read_assignment(finder, word);
 }
 
 static void on_step(void *data, const struct shell_step *command)
@@ -479,7 +466,7 @@ static void on_step(void *data, const struct shell_step *command)
     do
         program = take_argument(finder, &left);
     while (program && precedes_program(finder, program));
-    if (program && !command->is_piped && is_among(" echo printf ", program->text)) {
+    if (program && !command->is_piped && program_is(program->text, PROGRAM_PRINTER)) {
         read_printed(finder, left);
     } else if (program && !read_builtin(finder, program->text, left)) {
         report_program(finder, program);

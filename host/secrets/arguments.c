@@ -8,53 +8,18 @@
 
 #include <assert.h>
 #include <ctype.h>
+#include <programs.h>
 #include <string.h>
 
 #define BEARER_LENGTH_MIN 16
 #define RESCANNED_MAX 256
-
-/* An option that takes a password only in certain programs. */
-static const struct program_option {
-    const char *program; /* the start of its name: mysql is also mysqldump */
-    const char *option;
-    bool only_joined; /* "mysql -p db" asks for the password */
-    char after;       /* the password follows this character in the value */
-} program_options[] = {
-    {.program = "7z", .option = "-p", .only_joined = true},
-    {.program = "bcp", .option = "-P"},
-    {.program = "curl", .option = "-b", .after = '='},
-    {.program = "curl", .option = "-U", .after = ':'},
-    {.program = "expdp", .option = "", .after = '/'},
-    {.program = "impdp", .option = "", .after = '/'},
-    {.program = "ipmitool", .option = "-P"},
-    {.program = "ldap", .option = "-w"},
-    {.program = "lftp", .option = "-u", .after = ','},
-    {.program = "login", .option = "-p"},
-    {.program = "machine", .option = "password"},
-    {.program = "mariadb", .option = "-p", .only_joined = true},
-    {.program = "mongo", .option = "-p"},
-    {.program = "mosquitto_", .option = "-P"},
-    {.program = "mysql", .option = "-p", .only_joined = true},
-    {.program = "openssl", .option = "-k"},
-    {.program = "redis-cli", .option = "-a"},
-    {.program = "secret", .option = "--body"},
-    {.program = "smbclient", .option = "-U", .after = '%'},
-    {.program = "sqlcmd", .option = "-P"},
-    {.program = "sqlplus", .option = "", .after = '/'},
-    {.program = "ssh-keygen", .option = "-N"},
-    {.program = "sshpass", .option = "-p"},
-    {.program = "unzip", .option = "-P"},
-    {.program = "vault", .option = "login"},
-    {.program = "zip", .option = "-P"},
-};
-static_assert(LENGTH(program_options) <= 32, "a row is a bit of struct scan's programs");
 
 struct scan {
     struct search *search;
     struct piece word;          /* without the quotes and commas around it */
     struct piece earlier;       /* the word before it */
     const char *next;           /* where the next word begins, with any quote */
-    uint32_t programs;          /* the rows whose program this command has named */
+    uint64_t programs;          /* the rows whose program this command has named */
     const char *long_value_end; /* the scan goes on from here, so that it stays linear */
 };
 
@@ -86,7 +51,7 @@ static bool reads_as_text(const struct scan *scan, struct piece value)
     /* --help sets its explanations apart with several blanks. */
     if (scan->word.end[0] == ' ' && scan->word.end[1] == ' ')
         return true;
-    return word_list_has(&sentence_words, word) || value_reads_as_error(word);
+    return piece_is_in(&sentence_words, word) || value_reads_as_error(word);
 }
 
 static void hide_next(struct scan *scan)
@@ -119,7 +84,7 @@ static bool find_login(struct scan *scan, char mark)
            hide_after(scan->search, (struct piece){.start = scan->word.start, .end = end}, mark);
 }
 
-static bool find_program_option(struct scan *scan, const struct program_option *row)
+static bool find_program_option(struct scan *scan, const struct password_option *row)
 {
     size_t length = strlen(row->option);
     const char *joined = scan->word.start + length;
@@ -146,15 +111,16 @@ static void find_program_options(struct scan *scan)
     const char *slash = memrchr(scan->word.start, '/', piece_length(scan->word));
     const char *name = slash ? slash + 1 : scan->word.start;
 
+    assert(password_option_count < 64); /* each is a bit of scan->programs */
     for (size_t i = 0; scan->programs >> i; i++)
-        if ((scan->programs >> i & 1) && find_program_option(scan, &program_options[i]))
+        if ((scan->programs >> i & 1) && find_program_option(scan, &password_options[i]))
             scan->programs &=
-                ~(1U << i); /* the second -p of "sshpass -p x ssh -p 2222" is a port */
-    for (size_t i = 0; i < LENGTH(program_options); i++) {
-        const char *program = program_options[i].program;
+                ~(UINT64_C(1) << i); /* the second -p of "sshpass -p x ssh -p 2222" is a port */
+    for (size_t i = 0; i < password_option_count; i++) {
+        const char *program = password_options[i].program;
 
         if (*name == *program && strncmp(name, program, strlen(program)) == 0)
-            scan->programs |= 1U << i;
+            scan->programs |= UINT64_C(1) << i;
     }
 }
 
@@ -182,7 +148,7 @@ static void find_in_option(struct scan *scan)
     enum name_kind kind;
 
     word.end = equals ? equals : word.end;
-    if (word_list_has(&user_options, word))
+    if (piece_is_in(&user_options, word))
         find_user(scan, equals ? equals + 1 : scan->next);
     else if (!is_long && word.end[-1] == 'u' && piece_has_only(word, LOWER UPPER "-"))
         find_user(scan, scan->next);
@@ -225,9 +191,9 @@ static void find_after_word(struct scan *scan)
         return;
     if (is_sql && search_read_quoted(scan->next, &quoted))
         search_hide_value(scan->search, quoted);
-    else if (word_list_has(&schemes, word))
+    else if (piece_is_in(&schemes, word))
         find_after_scheme(scan);
-    else if (word_list_has(&setters, scan->earlier) && piece_has(word, "_.") &&
+    else if (piece_is_in(&setters, scan->earlier) && piece_has(word, "_.") &&
              !piece_has(word, "=") && name_judge(word) == NAME_SECRET)
         hide_next(scan); /* aws configure set aws_secret_access_key x */
 }

@@ -71,13 +71,13 @@ bool name_is_declared(struct piece name)
 
 bool name_is_ambiguous(struct piece name)
 {
-    return word_list_has(&ambiguous_words, name);
+    return piece_is_in(&ambiguous_words, name);
 }
 
 /* Whether the word is one for a secret. If only its ending is, the rest of it becomes *before. */
 static bool find_secret_word(struct piece *word, struct piece *before)
 {
-    if (word_list_has(&secret_words, *word) || word_list_has(&ambiguous_words, *word))
+    if (piece_is_in(&secret_words, *word) || piece_is_in(&ambiguous_words, *word))
         return true;
     for (size_t i = 0; i < LENGTH(secret_endings); i++) {
         if (piece_ends_with(*word, secret_endings[i])) {
@@ -92,15 +92,15 @@ static bool find_secret_word(struct piece *word, struct piece *before)
 static bool has_other_meaning(struct piece word, struct piece before)
 {
     if (piece_is(word, "key") || piece_is(word, "keys"))
-        return word_list_has(&other_keys, before);
+        return piece_is_in(&other_keys, before);
     if (piece_is(word, "pass"))
-        return word_list_has(&other_passes, before);
-    return piece_is(word, "token") && word_list_has(&other_tokens, before);
+        return piece_is_in(&other_passes, before);
+    return piece_is(word, "token") && piece_is_in(&other_tokens, before);
 }
 
 static enum name_kind judge_word(struct piece word, struct piece before, bool is_last)
 {
-    if (word_list_has(&denials, before))
+    if (piece_is_in(&denials, before))
         return NAME_RELATED;
     if (has_other_meaning(word, before))
         return NAME_RELATED;
@@ -124,7 +124,7 @@ enum name_kind name_judge(struct piece name)
             kind = NAME_SECRET;
         else if (find_secret_word(&word, &before))
             kind = judge_word(word, before, !piece_has(name, LOWER UPPER));
-        else if (kind == NAME_SECRET && word_list_has(&attributes, word))
+        else if (kind == NAME_SECRET && piece_is_in(&attributes, word))
             kind = NAME_RELATED;
     }
     return kind;

@@ -61,7 +61,7 @@ bool value_is_harmless(struct piece value)
         return true;
     if (piece_length(value) <= STATUS_DIGITS_MAX && piece_has_only(value, DIGITS))
         return true;
-    return is_reference(value) || is_path(value) || word_list_has(&states, value);
+    return is_reference(value) || is_path(value) || piece_is_in(&states, value);
 }
 
 /* 3600, 0.05, 300s */
@@ -74,13 +74,12 @@ static bool is_small_number(struct piece value)
         unit.start++;
     if (unit.start == value.start || unit.start - value.start > NUMBER_DIGITS_MAX)
         return false;
-    return unit.start == unit.end || word_list_has(&units, unit);
+    return unit.start == unit.end || piece_is_in(&units, unit);
 }
 
 bool value_is_common(struct piece value)
 {
-    return value_is_harmless(value) || is_small_number(value) ||
-           word_list_has(&common_words, value);
+    return value_is_harmless(value) || is_small_number(value) || piece_is_in(&common_words, value);
 }
 
 bool value_reads_as_error(struct piece value)
@@ -94,7 +93,7 @@ bool value_reads_as_error(struct piece value)
     if (!piece_has_only(value, LOWER UPPER "_. "))
         return false;
     while (words_next(&value, &word))
-        if (word_list_has(&states, word) || piece_is(word, "exception"))
+        if (piece_is_in(&states, word) || piece_is(word, "exception"))
             return true;
     return false;
 }

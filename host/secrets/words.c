@@ -38,28 +38,16 @@ bool piece_has_only(struct piece piece, const char *characters)
     return true;
 }
 
-static void index_words(struct word_list *list)
-{
-    for (const char *at = list->words; *at;) {
-        size_t length = strcspn(at, " ");
-
-        table_put(&list->index, at, length, 0);
-        at += length + (at[length] == ' ');
-    }
-}
-
-bool word_list_has(struct word_list *list, struct piece word)
+bool piece_is_in(struct word_list *list, struct piece word)
 {
     size_t length = piece_length(word);
     char lower[WORD_MAX];
 
     if (!length || length > WORD_MAX)
         return false;
-    if (!list->index.count)
-        index_words(list);
     for (size_t i = 0; i < length; i++)
         lower[i] = (char)tolower((unsigned char)word.start[i]);
-    return table_get(&list->index, lower, length) != NOWHERE;
+    return word_list_has(list, lower, length);
 }
 
 bool words_next(struct piece *name, struct piece *word)

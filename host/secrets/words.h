@@ -1,8 +1,8 @@
-/* Lists of words, and the words that make up a name such as dbPassword or DB_PASSWORD. */
+/* Pieces of text, and the words that make up a name such as dbPassword or DB_PASSWORD. */
 #ifndef SECRETS_WORDS_H
 #define SECRETS_WORDS_H
 
-#include "util/table.h"
+#include "util/word_list.h"
 
 #include <stdbool.h>
 
@@ -43,13 +43,8 @@ static inline bool is_one_of(char character, const char *set)
     return false;
 }
 
-struct word_list {
-    const char *words;  /* in lower case, with a blank between them */
-    struct table index; /* made on first use */
-};
-
-/* Ignores letter case. */
-bool word_list_has(struct word_list *list, struct piece word);
+/* The list is in lower case, and the word in any. */
+bool piece_is_in(struct word_list *list, struct piece word);
 
 /* Takes the next run of letters off a name. A capital begins a word: "APIKey" is API and Key. */
 bool words_next(struct piece *name, struct piece *word);
