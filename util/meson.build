@@ -3,6 +3,7 @@ util_sources = files(
   'arena.c',
   'buf.c',
   'errors.c',
+  'executable.c',
   'file.c',
   'folder.c',
   'format.c',

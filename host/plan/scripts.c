@@ -2,29 +2,20 @@
 #include "plan/scripts.h"
 
 #include <ctype.h>
-#include <fcntl.h>
 #include <limits.h>
+#include <programs.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "config/module_section.h"
-#include "proc/spawn.h"
+#include "util/executable.h"
 #include "util/file.h"
 #include "util/hash.h"
 #include "util/path.h"
 #include "util/text.h"
+#include "util/word_list.h"
 
-/* A larger file is a dump or an archive. It is tracked all the same, but not read for names. */
 #define ARITHMETIC_BYTES_MAX 200
-
-static bool is_listed(const char *const *list, const char *word, size_t length)
-{
-    for (; *list; list++)
-        if (strncmp(*list, word, length) == 0 && !(*list)[length])
-            return true;
-    return false;
-}
 
 static const char *ending_of(const char *path)
 {
@@ -35,14 +26,7 @@ static const char *ending_of(const char *path)
 
 bool scripts_has_code_ending(const char *path)
 {
-    static const char *const endings[] = {
-        ".sh", ".bash", ".zsh", ".py",  ".R",   ".r",   ".Rmd", ".pl",
-        ".pm", ".rb",   ".js",  ".mjs", ".cjs", ".ts",  ".awk", ".sed",
-        ".jl", ".lua",  ".php", ".tcl", ".jq",  ".sql", NULL,
-    };
-    const char *ending = ending_of(path);
-
-    return *ending && is_listed(endings, ending, strlen(ending));
+    return program_has_script_ending(path) || text_ends(path, ".sql");
 }
 
 static inline bool follows(const char *text, const char *at, const char *prefix)
@@ -103,23 +87,12 @@ struct script_reader {
     ARRAY(const char *) code;
 };
 
-static bool starts_with_shebang(const char *path)
-{
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    char start[2] = "";
-    bool found = fd >= 0 && read(fd, start, sizeof start) == sizeof start &&
-                 memcmp(start, "#!", sizeof start) == 0;
-
-    file_close(&fd);
-    return found;
-}
-
 bool scripts_is_executable(const struct script_cache *cache, const char *path)
 {
     char *absolute = path_join(cache->folder, path);
     struct stat info;
     bool is_script = stat(absolute, &info) == 0 && S_ISREG(info.st_mode) &&
-                     info.st_mode & S_IXUSR && starts_with_shebang(absolute);
+                     info.st_mode & S_IXUSR && executable_is_script(absolute);
 
     free(absolute);
     return is_script;
@@ -149,7 +122,7 @@ static void try_file(struct script_reader *reader, const char *folder, const cha
         kept = arena_strdup(&cache->arena, path);
         table_add(&reader->tried, kept, 0);
         if (stat(absolute, &info) == 0)
-            found = S_ISREG(info.st_mode) && (is_code || starts_with_shebang(absolute));
+            found = S_ISREG(info.st_mode) && (is_code || executable_is_script(absolute));
         else
             found = is_code && is_output(cache, path);
         if (found)
@@ -223,19 +196,18 @@ static void try_import(struct script_reader *reader, struct line_state *line, co
 
 static void read_word(struct script_reader *reader, struct line_state *line, const char *word)
 {
-    static const char *const keywords[] = {"if", "then", "else", "do", NULL};
-    static const char *const importing[] = {"import", "require", "require_relative", "use", NULL};
+    static struct word_list importing = {.words = "import require require_relative use"};
     const char *slash = strchr(word, '/');
     bool is_code = line->sources || scripts_has_code_ending(word);
     bool starts_line = !line->has_begun;
 
-    line->has_begun |= !is_listed(keywords, word, strlen(word));
+    line->has_begun |= !program_is(word, PROGRAM_KEYWORD);
     /* The path may be any of the words that follow, as in "$(dirname "$0")/library". */
     if (reader->is_shell)
         line->sources |= strcmp(word, "source") == 0 || (starts_line && strcmp(word, ".") == 0);
     if (starts_line && strcmp(word, "from") == 0)
         line->imports = line->awaits_package = true;
-    else if (is_listed(importing, word, strlen(word)))
+    else if (word_list_has(&importing, word, strlen(word)))
         line->imports = true;
     else if (line->imports)
         try_import(reader, line, word);
@@ -345,35 +317,29 @@ const struct script *scripts_read(struct script_cache *cache, const char *path)
     return script;
 }
 
-/* Sets *is_binary if PATH has a program of that name which is no script. Owned, or NULL. */
-static char *search_path(const struct script_cache *cache, const char *name, const char *path,
-                         bool *is_binary)
+static bool is_or_will_be_program(const void *data, const char *path)
 {
-    char *folders = xstrdup(path ? path : SPAWN_DEFAULT_PATH), *rest = folders, *found = NULL;
+    const struct script_cache *cache = data;
+    char *absolute = path_join(cache->folder, path);
+    bool found = executable_exists(absolute) || is_output(cache, path);
 
-    while (rest && !found && !*is_binary) {
-        char *file = path_join(strsep(&rest, ":"), name),
-             *absolute = path_join(cache->folder, file);
-        struct stat info;
-
-        if (access(absolute, X_OK) == 0 && stat(absolute, &info) == 0 && S_ISREG(info.st_mode)) {
-            *is_binary = !starts_with_shebang(absolute);
-            found = *is_binary ? NULL : xstrdup(file);
-        } else if (is_output(cache, file)) {
-            found = xstrdup(file);
-        }
-        free(absolute);
-        free(file);
-    }
-    free(folders);
+    free(absolute);
     return found;
+}
+
+static bool is_compiled_program(const struct script_cache *cache, const char *path)
+{
+    char *absolute = path_join(cache->folder, path);
+    bool is_compiled = executable_exists(absolute) && !executable_is_script(absolute);
+
+    free(absolute);
+    return is_compiled;
 }
 
 const char *scripts_find_program(struct script_cache *cache, const char *name, const char *path)
 {
     uint64_t key = hash_text(hash_text(0, name), path ? path : "");
     const char *script = NULL;
-    bool is_binary = false;
     uint32_t index;
     char *found;
 
@@ -382,8 +348,9 @@ const char *scripts_find_program(struct script_cache *cache, const char *name, c
     index = table_get(&cache->by_program, &key, sizeof key);
     if (index != NOWHERE)
         return cache->programs.items[index];
-    found = search_path(cache, name, path, &is_binary);
-    if (is_binary) {
+    found = executable_search(name, path, is_or_will_be_program, cache);
+    if (found && is_compiled_program(cache, found)) {
+        free(found);
         table_put(&cache->binaries, arena_copy(&cache->binary_names, &key, sizeof key), sizeof key,
                   0);
         return NULL;

@@ -5,15 +5,13 @@
 #include "plugin/script_file.h"
 
 #include "proc/install.h"
-#include "proc/spawn.h"
-#include "util/file.h"
+#include "util/executable.h"
 #include "util/format.h"
 #include "util/path.h"
-#include "util/text.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <mulligan/options.h>
+#include <programs.h>
 #include <unistd.h>
 
 bool is_script_plugin(const struct image *plugin)
@@ -41,21 +39,8 @@ static bool is_readable_file(const char *path)
 /* Any other file among the arguments may be data that the script is meant to see change. */
 static bool is_script(const char *path)
 {
-    static const char *const suffixes[] = {".awk", ".bash", ".jl", ".jq", ".js", ".lua", ".mjs",
-                                           ".php", ".pl",   ".py", ".R",  ".rb", ".sh",  ".ts"};
-    char start[2];
-    bool found;
-    int fd;
-
-    if (!is_readable_file(path))
-        return false;
-    for (size_t i = 0; i < LENGTH(suffixes); i++)
-        if (text_ends(path, suffixes[i]))
-            return true;
-    fd = open(path, O_RDONLY | O_CLOEXEC);
-    found = read(fd, start, sizeof start) == sizeof start && memcmp(start, "#!", 2) == 0;
-    file_close(&fd);
-    return found;
+    return is_readable_file(path) &&
+           (program_has_script_ending(path) || executable_is_script(path));
 }
 
 /*
@@ -75,7 +60,7 @@ static char *find_script(const string_array *words, const char *folder, size_t *
     }
     *index = 0;
     if (in_path)
-        path = spawn_find(words->items[0], getenv("PATH"));
+        path = executable_find(words->items[0], getenv("PATH"));
     else
         path = path_join(folder, words->items[0]);
     if (path && (in_path ? is_script(path) : is_readable_file(path)))

@@ -132,27 +132,3 @@ pid_t spawn_start(const struct spawn *spawn)
     errno = setup.cause;
     return setup.cause ? -1 : pid; /* the loop reaps a child that failed */
 }
-
-char *spawn_find(const char *name, const char *path_list)
-{
-    struct buf path = {0};
-    struct stat info;
-
-    if (strchr(name, '/'))
-        return xstrdup(name);
-    for (const char *at = path_list ? path_list : SPAWN_DEFAULT_PATH;; at++) {
-        size_t length = strcspn(at, ":");
-
-        buf_resize(&path, 0);
-        buf_add(&path, at, length);
-        buf_puts(&path, length ? "/" : "./");
-        buf_puts(&path, name);
-        if (access(path.data, X_OK) == 0 && stat(path.data, &info) == 0 && S_ISREG(info.st_mode))
-            return buf_take(&path);
-        at += length;
-        if (!*at)
-            break;
-    }
-    buf_finish(&path);
-    return NULL;
-}

@@ -8,8 +8,6 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define SPAWN_DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
-
 /* For a standard stream, in place of a descriptor. */
 #define SPAWN_NULL (-1)
 
@@ -30,8 +28,5 @@ typedef ARRAY(int) int_array;
 
 /* Our descriptors above 2 that a child inherits. The caller frees the items. */
 int_array spawn_inherited_descriptors(void);
-
-/* Looks a name up as the shell does, in a PATH or NULL for the default. Returns NULL, or owned. */
-char *spawn_find(const char *name, const char *path_list);
 
 #endif

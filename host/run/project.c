@@ -9,6 +9,7 @@
 #include "proc/malloc_tuning.h"
 #include "run/runners.h"
 #include "secrets/mask.h"
+#include "util/executable.h"
 #include "util/format.h"
 #include "util/path.h"
 
@@ -108,9 +109,9 @@ static bool has_program(const struct project *project, const char *name)
     if (strchr(name, '/'))
         path = path_join(project->plan.folder, name);
     else
-        path = spawn_find(name, getenv("PATH"));
+        path = executable_find(name, getenv("PATH"));
     if (!path)
-        path = spawn_find(name, NULL);
+        path = executable_find(name, NULL);
     found = path && access(path, X_OK) == 0;
     free(path);
     return found;

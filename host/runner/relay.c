@@ -5,6 +5,7 @@
 
 #include "failure/record.h"
 #include "proc/spawn.h"
+#include "util/executable.h"
 #include "util/file.h"
 
 #include <errno.h>
@@ -201,7 +202,7 @@ void relay_release(struct relay *relay, int fd)
 /* A daemon that the command left would die of SIGPIPE once we are gone, so cat takes our place. */
 static void hand_over(struct relay *relay)
 {
-    char *cat = spawn_find("cat", NULL);
+    char *cat = executable_find("cat", NULL);
 
     if (!cat)
         return;

@@ -2,10 +2,12 @@
 #include "runner/shell.h"
 
 #include "runner/environment.h"
+#include "util/executable.h"
 #include "util/text.h"
 
 #include <ctype.h>
 #include <errno.h>
+#include <programs.h>
 #include <string.h>
 
 typedef ARRAY(const char *) word_array;
@@ -27,11 +29,11 @@ static bool is_plain_environment(const char *const *env)
 
 void shell_init(struct shell *shell, struct strings words, const char *const *env)
 {
-    *shell = (struct shell){.program = spawn_find(words.items[0], getenv("PATH")),
+    *shell = (struct shell){.program = executable_find(words.items[0], getenv("PATH")),
                             .words = words,
                             .skippable = env && is_plain_environment(env)};
     if (!shell->program)
-        shell->program = spawn_find(words.items[0], NULL);
+        shell->program = executable_find(words.items[0], NULL);
 }
 
 void shell_finish(struct shell *shell)
@@ -39,27 +41,11 @@ void shell_finish(struct shell *shell)
     free(shell->program);
 }
 
-bool shell_is_reserved(const char *word, size_t length)
-{
-    static const char reserved[] =
-        " . : alias bg bind break builtin caller case cd command compgen complete compopt continue"
-        " coproc declare dirs disown do done echo elif else enable esac eval exec exit export false"
-        " fc fg fi for function getopts hash help history if in jobs kill let local logout mapfile"
-        " popd printf pushd pwd read readarray readonly return select set shift shopt source"
-        " suspend test then time times trap true type typeset ulimit umask unalias unset until wait"
-        " while ";
-    char padded[16] = " ";
-
-    if (length > sizeof padded - 3)
-        return false;
-    memcpy(padded + 1, word, length);
-    padded[length + 1] = ' ';
-    return strstr(reserved, padded) != NULL;
-}
-
 bool shell_is_plain(const char *command)
 {
     size_t first = strcspn(command, " \t");
+    char *program;
+    bool is_reserved;
 
     for (const char *at = command; *at; at++)
         if (!isalnum((unsigned char)*at) && !(*at & 0x80) && !strchr(" \t_-./:,+@%=", *at))
@@ -67,13 +53,17 @@ bool shell_is_plain(const char *command)
     if (!first || memchr(command, '=', first) || strchr("%-+", *command))
         return false;
     /* Without arguments these two are the programs of the same name. */
-    return !shell_is_reserved(command, first) || strcmp(command, "true") == 0 ||
-           strcmp(command, "false") == 0;
+    if (strcmp(command, "true") == 0 || strcmp(command, "false") == 0)
+        return true;
+    program = xstrndup(command, first);
+    is_reserved = !strchr(program, '/') && program_is(program, PROGRAM_RESERVED);
+    free(program);
+    return !is_reserved;
 }
 
 static bool start_found(const char *const *argv, struct spawn *spawn, struct process *process)
 {
-    char *program = spawn_find(argv[0], environment_get(spawn->env, "PATH"));
+    char *program = executable_find(argv[0], environment_get(spawn->env, "PATH"));
     bool ok;
 
     spawn->program = program;
@@ -131,7 +121,7 @@ bool shell_start_words(const char *const *argv, struct spawn spawn, struct proce
 
     if (ok || errno != ENOEXEC)
         return ok;
-    script = spawn_find(argv[0], environment_get(spawn.env, "PATH"));
+    script = executable_find(argv[0], environment_get(spawn.env, "PATH"));
     array_push(&with_shell, "/bin/sh");
     array_push(&with_shell, script);
     while (*++argv)

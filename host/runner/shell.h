@@ -21,9 +21,7 @@ bool shell_start(const struct shell *shell, const char *command, struct spawn sp
 /* An argument list, looked up and started as execvp(3) would. */
 bool shell_start_words(const char *const *argv, struct spawn spawn, struct process *process);
 
-/* Whether a word is a builtin or a keyword of bash. */
-bool shell_is_reserved(const char *word, size_t length);
-/* Whether a command is only words, and its first is not reserved. */
+/* Whether a command is only words, and its first is no builtin or keyword. */
 bool shell_is_plain(const char *command);
 
 #endif

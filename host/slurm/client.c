@@ -2,6 +2,7 @@
 #include "slurm/client.h"
 
 #include "proc/spawn.h"
+#include "util/executable.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -72,7 +73,7 @@ static int input_file(const struct buf *input)
 void client_call(struct client *client, string_array *argv, const char *const *env,
                  const struct buf *input, callback *done, void *data)
 {
-    char *program = spawn_find(argv->items[0], getenv("PATH"));
+    char *program = executable_find(argv->items[0], getenv("PATH"));
     int in_fd = input_file(input);
     pid_t pid = -1;
 

@@ -6,6 +6,7 @@
 #include "slurm/jobs.h"
 #include "slurm/script.h"
 #include "slurm/variables.h"
+#include "util/executable.h"
 #include "util/hash.h"
 
 #include <inttypes.h>
@@ -341,7 +342,7 @@ static const char *missing_program(void)
     static const char *const needed[] = {"sbatch", "squeue", "scancel"};
 
     for (size_t i = 0; i < LENGTH(needed); i++) {
-        char *path = spawn_find(needed[i], getenv("PATH"));
+        char *path = executable_find(needed[i], getenv("PATH"));
 
         if (!path)
             return needed[i];
