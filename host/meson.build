@@ -40,7 +40,7 @@ foreach layer : layers
   subdir(layer)
 endforeach
 
-host_needs = [sdk, util, knowledge, xxhash, seccomp, jansson, inih, libcsv, sqlite, libmd,
+host_needs = [sdk, util, knowledge, xxhash, seccomp, jansson, inih, libcsv, pcre2, sqlite, libmd,
               cc.find_library('dl'), dependency('threads')]
 host = declare_dependency(
   link_with: static_library('host', host_sources, dependencies: host_needs),

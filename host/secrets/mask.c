@@ -30,12 +30,11 @@ struct findings {
 
 static struct known learnt;
 
-static void search_shapes(struct search *search, piece_array *values)
+static void search_all(struct search *search, piece_array *values)
 {
     search_pairs(search);
-    search_urls(search);
     search_arguments(search);
-    search_tokens(search);
+    search_shapes(search);
     array_each (value, &search->values)
         if (!value_is_common(search_trim(*value)))
             array_push(values, *value);
@@ -44,12 +43,12 @@ static void search_shapes(struct search *search, piece_array *values)
 static void findings_init(struct findings *findings, const char *text, bool is_command)
 {
     *findings = (struct findings){.plain = {.text = text, .is_command = is_command}};
-    search_shapes(&findings->plain, &findings->values);
+    search_all(&findings->plain, &findings->values);
     if (!unescaped_init(&findings->unescaped, text))
         return;
     findings->decoded =
         (struct search){.text = findings->unescaped.text.data, .is_command = is_command};
-    search_shapes(&findings->decoded, &findings->values);
+    search_all(&findings->decoded, &findings->values);
 }
 
 static void findings_finish(struct findings *findings)

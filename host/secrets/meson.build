@@ -6,8 +6,7 @@ host_sources += files(
   'names.c',
   'pairs.c',
   'search.c',
-  'tokens.c',
-  'urls.c',
+  'shapes.c',
   'values.c',
   'words.c',
 )

@@ -15,9 +15,8 @@ struct search {
 
 /* Each of these looks for one kind of shape, in a file of that name. */
 void search_pairs(struct search *search);
-void search_urls(struct search *search);
 void search_arguments(struct search *search);
-void search_tokens(struct search *search);
+void search_shapes(struct search *search);
 
 void search_finish(struct search *search);
 
