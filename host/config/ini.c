@@ -1,14 +1,18 @@
 /*
- * inih says what each line is. This file restores from the text what inih drops: the rest of a long
- * name or value, " ;" in a command, and the indentation, comments and blank lines of a continued
- * value. It also lets keys be indented, so only a line that is deeper than its key continues it.
+ * inih parses the file, through a reader that keeps from it what it would cut or misread:
+ *
+ * - It sees only the start of a line, and says where the key ends. The value is taken from the
+ *   text, because inih cuts it at " ;" and at 199 bytes.
+ * - It never sees a continued value, whose indentation, comments and blank lines it would drop.
+ *   Keys may be indented here, so only a line that is deeper than its key continues it.
+ * - Headings are read here, because inih cuts their names and does not report an empty section.
  */
 #include "config/ini.h"
 
-#include "config/ini_line.h"
 #include "config/lines.h"
 
 #include <assert.h>
+#include <ini.h>
 #include <mulligan/options.h>
 
 #define HEADING_MAX 1024
@@ -26,6 +30,7 @@ struct scanner {
     struct lines lines;
     struct ini_section section;
     bool skipping; /* the section's heading was bad */
+    char *offered; /* the line that inih has been given, until it takes that as an entry */
     bool has_open;
     struct open_entry open;
     ini_section_handler *handler;
@@ -35,6 +40,12 @@ struct scanner {
 static char *past_blanks(char *text)
 {
     return text + (mulligan_skip_blanks(text) - text);
+}
+
+/* Or a blank line. */
+static bool is_comment(const char *text)
+{
+    return strchr(";#", text[strspn(text, " \t\v\f\r")]) != NULL;
 }
 
 /* In columns, with a tab stop at every eighth. */
@@ -124,39 +135,42 @@ static void continue_entry(struct scanner *scanner, char *line, const char *text
         open->entry.value_line = scanner->lines.where.line;
     open->kept = open->lines.count;
     /* A comment may be in any encoding. */
-    if (!lines_is_valid(line) && ini_line_parse(text).kind != INI_LINE_COMMENT)
+    if (!lines_is_valid(line) && !is_comment(text))
         lines_check(&scanner->lines, line);
 }
 
 /* A bad line opens an entry too, so that the lines below it cause no errors of their own. */
-static void begin_entry(struct scanner *scanner, char *text, size_t indent, struct ini_line parsed)
+static void open_entry(struct scanner *scanner, size_t indent)
 {
-    struct location where = scanner->lines.where;
     struct open_entry *open = &scanner->open;
-    char *separator;
 
     *open = (struct open_entry){.indent = indent, .lines = open->lines};
     open->lines.count = 0;
     scanner->has_open = true;
-    if (scanner->skipping)
-        return;
-    if (parsed.kind == INI_LINE_BAD) {
-        errors_at(scanner->lines.errors, where,
-                  "found \"%s\", expected KEY = VALUE, or a line indented deeper than its key",
-                  lines_excerpt(text).text);
-        return;
-    }
-    separator = strpbrk(text + parsed.key_length, "=:");
+}
+
+/* inih's handler. */
+static int take_entry(void *data, const char *section, const char *key, const char *value)
+{
+    struct scanner *scanner = data;
+    struct location where = scanner->lines.where;
+    char *text = scanner->offered, *separator = strpbrk(text + strlen(key), "=:");
+
+    (void)section;
+    (void)value;
+    if (!*key)
+        return false;
     assert(separator);
+    scanner->offered = NULL;
     *separator = '\0';
     text = lines_trim(text);
-    if (!scanner->section.kind) {
-        errors_at(scanner->lines.errors, where,
-                  "found the key \"%s\", expected a [section] before it", text);
-        return;
-    }
-    open->entry = (struct ini_entry){.key = text, .line = where.line, .value_line = where.line};
-    open->value = past_blanks(separator + 1);
+    if (!scanner->section.kind)
+        return errors_at(scanner->lines.errors, where,
+                         "found the key \"%s\", expected a [section] before it", text);
+    scanner->open.entry =
+        (struct ini_entry){.key = text, .line = where.line, .value_line = where.line};
+    scanner->open.value = past_blanks(separator + 1);
+    return true;
 }
 
 static void end_section(struct scanner *scanner)
@@ -203,7 +217,7 @@ static void begin_section(struct scanner *scanner, char *heading)
     end_section(scanner);
     section->where = scanner->lines.where;
     scanner->skipping = true;
-    if (*heading != '[' || !end || end - heading > HEADING_MAX) {
+    if (!end || end - heading > HEADING_MAX) {
         errors_at(scanner->lines.errors, section->where,
                   "found \"%s\", expected a [section] of at most %d bytes, alone on its line",
                   lines_excerpt(heading).text, HEADING_MAX);
@@ -225,26 +239,48 @@ static void begin_section(struct scanner *scanner, char *heading)
     scanner->skipping = false;
 }
 
-static void scan_line(struct scanner *scanner, char *line)
+/* Returns its text if it should be an entry, and NULL if it has been dealt with. */
+static char *sort_line(struct scanner *scanner, char *line)
 {
     char *text = past_blanks(line);
     size_t indent = indent_width(line);
-    struct ini_line parsed;
 
     if (scanner->has_open && (!*text || indent > scanner->open.indent)) {
         continue_entry(scanner, line, text);
-        return;
+        return NULL;
     }
-    parsed = ini_line_parse(text);
-    if (parsed.kind == INI_LINE_COMMENT)
-        return;
+    if (is_comment(text))
+        return NULL;
     end_entry(scanner);
     if (!lines_check(&scanner->lines, text))
-        return;
-    if (parsed.kind == INI_LINE_HEADING)
+        return NULL;
+    if (*text == '[') {
         begin_section(scanner, text);
-    else
-        begin_entry(scanner, text, indent, parsed);
+        return NULL;
+    }
+    open_entry(scanner, indent);
+    return scanner->skipping ? NULL : text;
+}
+
+/* inih's reader. inih names only the first bad line of a file, so each is reported here. */
+static char *offer_line(char *room, int size, void *data)
+{
+    struct scanner *scanner = data;
+    char *line;
+
+    if (scanner->offered)
+        errors_at(scanner->lines.errors, scanner->lines.where,
+                  "found \"%s\", expected KEY = VALUE, or a line indented deeper than its key",
+                  lines_excerpt(scanner->offered).text);
+    scanner->offered = NULL;
+    while (!scanner->offered && (line = lines_take(&scanner->lines)))
+        scanner->offered = sort_line(scanner, line);
+    if (!scanner->offered)
+        return NULL;
+    /* A line that began with a space, or filled the room, would be joined to another. */
+    line = scanner->offered + strspn(scanner->offered, " \t\v\f\r");
+    *(char *)mempcpy(room, line, strnlen(line, size - 3)) = '\0';
+    return room;
 }
 
 void ini_scan(const char *file, struct buf *text, ini_section_handler *handler, void *data,
@@ -254,8 +290,7 @@ void ini_scan(const char *file, struct buf *text, ini_section_handler *handler, 
 
     if (!lines_begin(&scanner.lines, file, text, errors))
         return;
-    for (char *line; (line = lines_take(&scanner.lines));)
-        scan_line(&scanner, line);
+    ini_parse_stream(offer_line, &scanner, take_entry, &scanner);
     end_entry(&scanner);
     end_section(&scanner);
     free(scanner.section.entries.items);

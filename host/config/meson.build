@@ -1,7 +1,6 @@
 host_sources += files(
   'chain_file.c',
   'ini.c',
-  'ini_line.c',
   'key_value.c',
   'keys.c',
   'lines.c',
