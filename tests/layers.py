@@ -25,6 +25,8 @@ def faults():
                 yield f"{place}: {own}/ may not include {name}"
             if not ours and OWNERS.get(name, own) != own:
                 yield f"{place}: only {OWNERS[name]}/ may include {name}"
+        for name in re.findall(r"\bmulligan_\w+_\(", path.read_text()):
+            yield f"{path.relative_to(ROOT)}: {name}) is private to the SDK"
     for path in sorted(path for pattern in OUTSIDE_HOST for path in ROOT.glob(pattern)):
         for place, ours, name in includes(path):
             if ours and "/" in name and not name.startswith("util/"):

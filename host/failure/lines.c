@@ -52,22 +52,23 @@ static unsigned find_kinds(const struct words *words)
 static unsigned read_words(struct lines *lines, struct line *line)
 {
     struct excerpt text = line->prefix.unstamped, body = line->prefix.body;
-    struct mulligan_clue clue;
+    char clue[MULLIGAN_CLUE_SIZE], lower[MULLIGAN_CLUE_SIZE];
     struct words words;
-    size_t length = mulligan_blank_names_(clue.cased, text.text, text.length);
+    size_t length = mulligan_blank_names(clue, text.text, text.length);
 
     line->clue = lines->clues.length;
-    buf_add(&lines->clues, clue.cased, length + 1);
-    mulligan_init_clue_(&clue, length);
-    line->http_status = mulligan_http_status(&clue);
-    words_split(&words, clue.cased, false);
+    buf_add(&lines->clues, clue, length + 1);
+    for (size_t i = 0; i <= length; i++)
+        lower[i] = (char)tolower((unsigned char)clue[i]);
+    line->http_status = mulligan_http_status_in(lower);
+    words_split(&words, clue, false);
     line->cause = cause_find(&words);
     /* A status in a failed assertion is a value that was compared. */
     if (line_rank(line) >= RANK_SPECIFIC && line->cause->action == CAUSE_UNSURE)
         line->http_status = 0;
     if (body.text != text.text) {
-        mulligan_blank_names_(clue.cased, body.text, body.length);
-        words_split(&words, clue.cased, false);
+        mulligan_blank_names(clue, body.text, body.length);
+        words_split(&words, clue, false);
     }
     return find_kinds(&words);
 }

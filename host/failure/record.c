@@ -186,7 +186,7 @@ static struct mulligan_failure *complete(struct mulligan_failure failure, struct
         int64_t wait_ms = mulligan_retry_after(&failure);
 
         if (wait_ms == MULLIGAN_UNSET)
-            wait_ms = mulligan_asked_wait_(failure.error_message, "retry after", failure.ended_ms);
+            wait_ms = mulligan_asked_wait(failure.error_message, "retry after", failure.ended_ms);
         failure.retry_after_ms = MAX(wait_ms, 0);
     }
     if (!*failure.error_types) {

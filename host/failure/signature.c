@@ -67,9 +67,7 @@ static bool is_code(const struct buf *out, struct excerpt word, int http_status)
 
 static bool varies(const struct buf *out, struct excerpt word, int http_status)
 {
-    const char *end = excerpt_end(word);
-
-    if (mulligan_bare_name_size_(word.text, end, false) && !excerpt_starts(word, "--"))
+    if (mulligan_is_name(word.text, word.length) && !excerpt_starts(word, "--"))
         return true;
     if (has_digit(word))
         return !excerpt_starts(word, "HTTP/") && !is_code(out, word, http_status);

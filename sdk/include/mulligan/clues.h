@@ -241,6 +241,12 @@ static inline size_t mulligan_bare_name_size_(const char *at, const char *end, b
     return size > 2 && mulligan_starts_(at, "--") ? size : 0;
 }
 
+/* Whether a word without quotes is a path, URL, host, file or option. */
+static inline bool mulligan_is_name(const char *word, size_t size)
+{
+    return mulligan_bare_name_size_(word, word + size, false) > 0;
+}
+
 static inline size_t mulligan_name_size_(const char *line, const char *at, const char *end)
 {
     if (at > line && (mulligan_is_word_byte_(at[-1]) || !strchr(" \t(<[='\"`", at[-1])))
@@ -256,7 +262,7 @@ static inline size_t mulligan_name_size_(const char *line, const char *at, const
  * Copies a line, with "_" for each name, into MULLIGAN_CLUE_SIZE bytes. Of a long line, the start
  * and the end are kept. Returns the length.
  */
-static inline size_t mulligan_blank_names_(char *out, const char *line, size_t size)
+static inline size_t mulligan_blank_names(char *out, const char *line, size_t size)
 {
     const size_t room = MULLIGAN_CLUE_SIZE - 1;
     const char *end = line + size;
@@ -314,7 +320,7 @@ static inline void mulligan_read_clue(struct mulligan_clue *clue, const char *li
                                          "cannot",  "could not",   "unable to", "denied",
                                          "refused", "no such",     "not found", NULL};
 
-    mulligan_init_clue_(clue, mulligan_blank_names_(clue->cased, line, size));
+    mulligan_init_clue_(clue, mulligan_blank_names(clue->cased, line, size));
     if (mulligan_says_any(clue, notices))
         clue->role = MULLIGAN_ROLE_NOTICE;
     else if (mulligan_says_any(clue, errors))

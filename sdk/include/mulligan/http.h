@@ -138,16 +138,14 @@ static inline bool mulligan_is_quantity_(const char *text, const char *at)
 }
 
 /*
- * The last status from 400 to 599 that a clue gives, or 0. A number counts only where it is
- * announced as a status or stands beside its name, so a line number, a port or a size is none.
+ * The last status from 400 to 599 in a line that is in lower case, or 0. A number counts only where
+ * it is announced as a status or stands beside its name, so a line number, a port or a size is
+ * none.
  */
-static inline int mulligan_http_status(const struct mulligan_clue *clue)
+static inline int mulligan_http_status_in(const char *text)
 {
-    const char *text = clue->text;
     int found = 0;
 
-    if (clue->http_status_ != MULLIGAN_UNSET)
-        return clue->http_status_;
     for (const char *at = text; (at = strpbrk(at, "0123456789")); at += strspn(at, "0123456789")) {
         bool starts_word = at == text || !mulligan_is_word_byte_(at[-1]);
         int status;
@@ -162,6 +160,14 @@ static inline int mulligan_http_status(const struct mulligan_clue *clue)
             found = status;
     }
     return found;
+}
+
+/* The same for a clue. */
+static inline int mulligan_http_status(const struct mulligan_clue *clue)
+{
+    if (clue->http_status_ != MULLIGAN_UNSET)
+        return clue->http_status_;
+    return mulligan_http_status_in(clue->text);
 }
 
 /* A date in any of HTTP's three forms, in Unix milliseconds; or MULLIGAN_UNSET. */
@@ -229,8 +235,11 @@ static inline int64_t mulligan_wait_(const char *at)
     return wait_ms;
 }
 
-/* The wait that one text asks for under one name, or MULLIGAN_UNSET. */
-static inline int64_t mulligan_asked_wait_(const char *text, const char *name, int64_t now_ms)
+/*
+ * The wait in milliseconds that a text asks for under a name such as "retry-after", as a duration
+ * or a date; or MULLIGAN_UNSET. now_ms is Unix time.
+ */
+static inline int64_t mulligan_asked_wait(const char *text, const char *name, int64_t now_ms)
 {
     const char *value = mulligan_header_(text, name), *date;
     int64_t then_ms;
@@ -257,9 +266,9 @@ static inline int64_t mulligan_retry_after(const struct mulligan_failure *failur
     if (MULLIGAN_HAS(failure, retry_after_ms) && failure->retry_after_ms > 0)
         return failure->retry_after_ms;
     for (size_t i = 0; i < sizeof names / sizeof *names && wait_ms == MULLIGAN_UNSET; i++) {
-        wait_ms = mulligan_asked_wait_(failure->stderr_tail, names[i], failure->ended_ms);
+        wait_ms = mulligan_asked_wait(failure->stderr_tail, names[i], failure->ended_ms);
         if (wait_ms == MULLIGAN_UNSET)
-            wait_ms = mulligan_asked_wait_(failure->stdout_tail, names[i], failure->ended_ms);
+            wait_ms = mulligan_asked_wait(failure->stdout_tail, names[i], failure->ended_ms);
     }
     return wait_ms;
 }
