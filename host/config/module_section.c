@@ -16,8 +16,6 @@
 
 static_assert(MODULE_KEYS <= 32, "keys_set has a bit for each key");
 
-#define RUNNER_NAME(constant, name, type) name,
-const char *const runner_names[] = {RUNNERS(RUNNER_NAME) NULL};
 static const char *const when_names[] = {"success", "always", "failure", NULL};
 static const char *const orphans_names[] = {"stop", "aside", "keep", NULL};
 

@@ -12,8 +12,6 @@ enum reuse_mode { REUSE_NO, REUSE_YES, REUSE_ALWAYS };
 enum when { WHEN_SUCCESS, WHEN_ALWAYS, WHEN_FAILURE };
 enum orphans { ORPHANS_STOP, ORPHANS_ASIDE, ORPHANS_KEEP };
 
-extern const char *const runner_names[];
-
 enum module_key {
     MODULE_RUN,
     MODULE_REQUIRES,

@@ -12,7 +12,7 @@
 #define KEY_OF(record) KEY((record)->run, (record)->facts.module, (record)->facts.attempt)
 
 #define SELECT_ATTEMPTS                                                                        \
-    "SELECT run, module, attempt, module_id, round, status, why, log, tag, remote, own_chain," \
+    "SELECT run, module, attempt, module_id, round, status, why, log, tag, runner, own_chain," \
     " own_retries, own_max_attempts, own_deadline_ms, own_retry_delay_ms,"                     \
     " max_attempts, memory_mb, timeout_ms, seed,"                                              \
     " started_ms, job, node, waiting, ended_ms, duration_ms, peak_memory_mb, kind, exit_code," \
@@ -30,7 +30,7 @@ void ledger_begin_attempt(struct ledger *ledger, const struct attempt_record *at
         VALUES(KEY_OF(attempt), NUMBER("module_id", attempt->module_id),
                NUMBER("round", attempt->round), TEXT("status", status_names[STATUS_RUNNING]),
                TEXT("why", attempt->why), TEXT("log", attempt->log), NUMBER("tag", attempt->tag),
-               NUMBER("remote", attempt->remote), TEXT("own_chain", attempt->own_chain),
+               TEXT("runner", runner_names[attempt->runner]), TEXT("own_chain", attempt->own_chain),
                OPTIONAL("own_retries", attempt->own_retries),
                OPTIONAL("own_max_attempts", attempt->own_max_attempts),
                OPTIONAL("own_deadline_ms", attempt->own_deadline_ms),
@@ -167,7 +167,7 @@ static void read_beginning(struct cursor *cursor, struct attempt_record *attempt
     attempt->why = column_text(cursor, "why");
     attempt->log = column_text(cursor, "log");
     attempt->tag = column_or_zero(cursor, "tag");
-    attempt->remote = column_or_zero(cursor, "remote");
+    attempt->runner = column_choice(cursor, "runner", runner_names);
     attempt->own_chain = column_text(cursor, "own_chain");
     attempt->own_retries = column_number(cursor, "own_retries");
     attempt->own_max_attempts = column_number(cursor, "own_max_attempts");

@@ -97,8 +97,9 @@ static int note_log_length(void *data, sqlite3 *db, const char *name, int pages)
 }
 
 /*
- * A migration masks secrets, whose old bytes may still lie in unused parts of pages and in the log.
- * VACUUM writes every page afresh. The ledger is whole without that, so a full disk stops nothing.
+ * The migration from format 1 masks secrets, whose old bytes may still lie in unused parts of pages
+ * and in the log. VACUUM writes every page afresh. The ledger is whole without that, so a full disk
+ * stops nothing.
  */
 static void erase_old_bytes(struct ledger *ledger)
 {
@@ -187,7 +188,7 @@ static bool set_up(struct ledger *ledger, const char *folder, enum ledger_mode m
         prepare_for_writing(ledger, format, filesystem_is_local(folder));
     if (!ledger_commit(ledger, errors))
         return false;
-    if (ledger->writable && format && format < LEDGER_VERSION)
+    if (ledger->writable && format == 1)
         erase_old_bytes(ledger);
     return true;
 }

@@ -10,7 +10,7 @@
 #include "types/attempt.h"
 #include "util/errors.h"
 
-#define LEDGER_VERSION 2
+#define LEDGER_VERSION 3
 #define LEDGER_NAME "ledger.db"
 
 enum ledger_mode {

@@ -68,11 +68,12 @@ void ledger_end_run(struct ledger *ledger, int64_t run, enum status status, int6
 
 void ledger_end_dead_run(struct ledger *ledger, int64_t run)
 {
-    db_write(ledger,
-             "UPDATE attempt SET status = 'interrupted', error_message = CASE WHEN remote"
-             " THEN 'the host died, and left the job to a later run' ELSE 'the host died' END"
-             " WHERE run = :run AND status = 'running'",
-             VALUES(NUMBER("run", run)));
+    db_write(
+        ledger,
+        "UPDATE attempt SET status = 'interrupted', error_message = CASE WHEN runner != 'local'"
+        " THEN 'the host died, and left the job to a later run' ELSE 'the host died' END"
+        " WHERE run = :run AND status = 'running'",
+        VALUES(NUMBER("run", run)));
     ledger_end_run(ledger, run, STATUS_INTERRUPTED, MULLIGAN_UNSET);
 }
 

@@ -40,7 +40,7 @@ static const char schema[] = TABLES_SINCE_2
     " request, title);" OPEN_RUNS_INDEX
     "CREATE TABLE plugin (run, chain, policy, name, version, sha256, sandbox,"
     " PRIMARY KEY (run, chain, policy)) WITHOUT ROWID;"
-    "CREATE TABLE attempt (run, module, attempt, module_id, round, status, why, log, tag, remote,"
+    "CREATE TABLE attempt (run, module, attempt, module_id, round, status, why, log, tag, runner,"
     " own_chain, own_retries, own_max_attempts,"
     " max_attempts, memory_mb, timeout_ms, seed, started_ms, job, node, sequence, ended_ms,"
     " duration_ms, peak_memory_mb, kind, exit_code, signal, error_type, error_message,"
@@ -99,6 +99,11 @@ static const char format_1_to_2[] =
     "ALTER TABLE policy_stats ADD shadowed DEFAULT 0;"
     "ALTER TABLE policy_stats ADD would_change DEFAULT 0;";
 
+static const char format_2_to_3[] =
+    "ALTER TABLE attempt RENAME remote TO runner;"
+    "UPDATE attempt SET runner = CASE WHEN runner THEN 'slurm' ELSE 'local' END"
+    " WHERE runner NOT NULL;";
+
 /* A step runs SQL or calls a function, for what SQL cannot say. */
 struct migration_step {
     int from; /* the format that it is a step away from */
@@ -110,7 +115,7 @@ struct migration_step {
 static const struct migration_step migrations[] = {
     {.from = 1, .sql = format_1_to_2},         {.from = 1, .convert = ledger_convert_standings},
     {.from = 1, .sql = "DROP TABLE standing"}, {.from = 1, .convert = lift_old_blocks},
-    {.from = 1, .convert = mask_old_secrets},
+    {.from = 1, .convert = mask_old_secrets},  {.from = 2, .sql = format_2_to_3},
 };
 
 bool schema_check(struct ledger *ledger, int *format, struct errors *errors)

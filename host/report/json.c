@@ -145,7 +145,7 @@ json_t *json_attempt(struct ledger *ledger, const struct attempt_record *attempt
     json_set(object, "attempt", json_integer(attempt->facts.attempt));
     json_set(object, "why", json_optional_text(attempt->why));
     json_set_ending(object, attempt);
-    if (attempt->remote)
+    if (attempt->runner != RUNNER_LOCAL)
         json_set_place(object, attempt);
     json_set_verdict(object, attempt);
     json_set(object, "withheld_by", json_optional_text(attempt->withheld_by));

@@ -37,6 +37,7 @@ struct attempt {
     bool is_open; /* in the module's record */
     struct attempt_record record;
     struct runner *runner;
+    enum runner_kind runner_kind;
     struct job job;
     struct module_spec side_spec;
     struct job_values values;

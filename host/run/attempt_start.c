@@ -76,6 +76,7 @@ void attempt_describe_job(struct attempt *attempt, const char *suffix, callback 
         attempt->job.deadline_at_ms = clock_ms() + deadline_ms - spent_ms;
     ending_init(&attempt->job.ending);
     attempt->runner = attempt->owner->runners[module->runner];
+    attempt->runner_kind = module->runner;
     free(name);
 }
 
@@ -93,7 +94,7 @@ void attempt_record_start(struct attempt *attempt, const char *problem)
     record->why = progress->error ? "it is retried" : progress->why;
     record->log = job->log + strlen(attempt->context->project->state.path) + 1;
     record->tag = job->tag;
-    record->remote = attempt->runner != attempt->owner->runners[RUNNER_LOCAL];
+    record->runner = attempt->runner_kind;
     record->own_chain = module->spec->chain ? retry->label : "";
     record->own_retries = module->spec->retries;
     record->own_max_attempts = module->spec->max_attempts;
@@ -111,7 +112,8 @@ void attempt_record_start(struct attempt *attempt, const char *problem)
     if (problem) {
         ending_fail(&job->ending, MULLIGAN_KIND_SPAWN, "cannot read the input %s", problem);
     } else {
-        replacement_open(&attempt->replacement, job->attempt, record->remote, job->adopted);
+        replacement_open(&attempt->replacement, job->attempt, runner_types[record->runner]->remote,
+                         job->adopted);
         record->key = attempt->replacement.key;
         attempt->is_open = true;
     }

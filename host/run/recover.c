@@ -95,7 +95,7 @@ void recover_abandon_jobs(struct run_context *context)
                                 record->open_attempt, &old)) {
             struct job job = {.log = path_join(context->project->state.path, old.log)};
 
-            runner_types[runner_for_earlier_jobs()]->abandon(&job);
+            runner_types[old.runner]->abandon(&job);
             free(job.log);
         }
         replacement_recover(context->reuse, record);

@@ -6,8 +6,3 @@ RUNNERS(DECLARATION)
 
 #define ENTRY(constant, name, type) [constant] = &(type),
 const struct runner_type *const runner_types[RUNNER_KINDS] = {RUNNERS(ENTRY)};
-
-enum runner_kind runner_for_earlier_jobs(void)
-{
-    return RUNNER_SLURM;
-}

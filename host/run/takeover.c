@@ -37,7 +37,8 @@ static bool describe_old_job(struct attempt *attempt, callback *over)
                              &old))
         return false;
     attempt_describe_job(attempt, "", over);
-    attempt->runner = attempt->owner->runners[runner_for_earlier_jobs()];
+    attempt->runner = attempt->owner->runners[old.runner];
+    attempt->runner_kind = old.runner;
     free(job->log);
     job->log = path_join(context->project->state.path, old.log);
     job->adopted = true;
@@ -46,7 +47,7 @@ static bool describe_old_job(struct attempt *attempt, callback *over)
     job->timeout_ms = old.facts.timeout_ms;
     job->timeout_is_deadline = false;
     snprintf(job->id, sizeof job->id, "%s", old.job);
-    return runner_types[runner_for_earlier_jobs()]->was_submitted(job);
+    return runner_types[old.runner]->was_submitted(job);
 }
 
 void attempt_take_over(struct attempt *attempt)

@@ -1,10 +1,13 @@
-/* The names of statuses, and how a runner fills in an ending. */
+/* The names of statuses and runners, and how a runner fills in an ending. */
 #include "types/attempt.h"
 
 #include <sys/wait.h>
 
 const char *const status_names[] = {"pending",   "running",     "success", "failed", "blocked",
                                     "cancelled", "interrupted", "skipped", "queued", NULL};
+
+#define RUNNER_NAME(constant, name, type) name,
+const char *const runner_names[] = {RUNNERS(RUNNER_NAME) NULL};
 
 void ending_init(struct ending *ending)
 {

@@ -2,6 +2,7 @@
 #ifndef TYPES_ATTEMPT_H
 #define TYPES_ATTEMPT_H
 
+#include "types/runner_kind.h"
 #include "types/verdict.h"
 #include "util/buf.h"
 
@@ -54,10 +55,10 @@ struct attempt_record {
     uint32_t module_id; /* its node in the run's graph */
     int round;
     enum status status;
-    const char *why;        /* it ran and was not reused; or, for number 0, why it did not run */
-    const char *log;        /* in the state folder, without ".out" and ".err"; may be empty */
-    uint64_t tag;           /* see proc/process_tree.h */
-    bool remote;            /* it may outlive the host and be adopted */
+    const char *why; /* it ran and was not reused; or, for number 0, why it did not run */
+    const char *log; /* in the state folder, without ".out" and ".err"; may be empty */
+    uint64_t tag;    /* see proc/process_tree.h */
+    enum runner_kind runner;
     const char *job, *node; /* Slurm's names for it, or empty */
     const char *waiting;    /* why its remote job has not started, or empty */
     const char *own_chain;  /* the label of the module's own chain, or empty */

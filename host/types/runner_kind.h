@@ -10,4 +10,6 @@
 #define RUNNER_CONSTANT(constant, name, type) constant,
 enum runner_kind { RUNNERS(RUNNER_CONSTANT) RUNNER_KINDS };
 
+extern const char *const runner_names[];
+
 #endif

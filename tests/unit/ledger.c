@@ -140,6 +140,20 @@ TEST(a_migrated_ledger_has_the_columns_of_a_new_one)
     assert_statuses(1, "fetch=success use=failed");
 }
 
+TEST(so_has_one_of_format_2)
+{
+    struct attempt_record attempt;
+
+    load_recorded("format-2.sql", "UPDATE attempt SET remote = 1 WHERE module = 'use';");
+    reopen(LEDGER_WRITE);
+    assert_schema_is_new();
+    assert_statuses(1, "fetch=success use=failed");
+    assert_true(ledger_find_attempt(ledger, 1, "fetch", 1, &attempt));
+    assert_int_equal(attempt.runner, RUNNER_LOCAL);
+    assert_true(ledger_find_attempt(ledger, 1, "use", 1, &attempt));
+    assert_int_equal(attempt.runner, RUNNER_SLURM);
+}
+
 /* So a change to the tables cannot pass without a new format. */
 TEST(the_recorded_ledger_of_this_format_has_them_too)
 {
@@ -469,6 +483,7 @@ TEST(successes_never_push_failures_out)
 #define RUN_IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 MAIN(RUN_IN_FOLDER(a_migrated_ledger_has_the_columns_of_a_new_one),
+     RUN_IN_FOLDER(so_has_one_of_format_2),
      RUN_IN_FOLDER(the_recorded_ledger_of_this_format_has_them_too),
      RUN_IN_FOLDER(a_reader_migrates_only_its_own_copy),
      RUN_IN_FOLDER(a_migration_that_fails_late_changes_nothing),
