@@ -331,3 +331,14 @@ int column_choice(struct cursor *cursor, const char *name, const char *const *ch
             return i;
     return 0;
 }
+
+struct digest column_digest(struct cursor *cursor, const char *name)
+{
+    struct digest digest = {0};
+    size_t size;
+    const void *data = column_blob(cursor, name, &size);
+
+    if (size == sizeof digest)
+        memcpy(&digest, data, size);
+    return digest;
+}

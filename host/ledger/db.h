@@ -6,6 +6,7 @@
 #define LEDGER_DB_H
 
 #include "ledger/ledger.h"
+#include "types/digest.h"
 #include "util/table.h"
 
 #include <sqlite3.h>
@@ -76,6 +77,7 @@ int64_t column_number(struct cursor *cursor, const char *name);
 int64_t column_or_zero(struct cursor *cursor, const char *name);
 const char *column_text(struct cursor *cursor, const char *name);
 const void *column_blob(struct cursor *cursor, const char *name, size_t *size);
+struct digest column_digest(struct cursor *cursor, const char *name);
 int column_choice(struct cursor *cursor, const char *name, const char *const *choices);
 
 /* Keeps SQLite's last error as the fault. */

@@ -7,6 +7,7 @@ host_sources += files(
   'ledger.c',
   'modules.c',
   'old_blocks.c',
+  'old_records.c',
   'old_secrets.c',
   'prune.c',
   'runs.c',

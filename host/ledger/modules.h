@@ -17,7 +17,6 @@ enum record_flag {
     RECORD_ORPHANED = 1 << 7,      /* its outputs lie on the shelf for orphans */
     RECORD_OPEN = 1 << 8,          /* an attempt has begun to replace its outputs */
     RECORD_REMOTE = 1 << 9,        /* that attempt is a job that may outlive the host */
-    RECORD_FORMAT_1 = 1 << 10,     /* parts has the key as ledger format 1 had it */
     RECORD_FAILED_BEFORE = 1 << 11, /* its last attempt did not succeed */
 };
 
@@ -47,8 +46,6 @@ struct module_record {
 
 /* From the name before it is masked, so that masking has no say in it. */
 uint64_t ledger_module_identity(const char *name);
-/* Format 1 knew a module with a secret in its name only by a short hash of that name. */
-uint64_t ledger_masked_module_identity(const char *name);
 
 struct cursor ledger_module_records(struct ledger *ledger);
 /* Those with this masked name. */
@@ -60,12 +57,10 @@ void ledger_write_module_record(struct ledger *ledger, struct module_record *rec
 /* To and from the process's cache of digests. */
 void ledger_load_digests(struct ledger *ledger);
 void ledger_save_digests(struct ledger *ledger);
+void ledger_write_digest(struct ledger *ledger, const struct cached_digest *entry);
 
 /* How much has been set aside, so that no run has to look. */
 int64_t ledger_aside_bytes(struct ledger *ledger);
 void ledger_set_aside_bytes(struct ledger *ledger, int64_t bytes);
-
-/* For schema.c: turns the table "standing" of format 1 into records and digests. */
-void ledger_convert_standings(struct ledger *ledger);
 
 #endif

@@ -5,7 +5,6 @@
  */
 #include "ledger/schema.h"
 
-#include "ledger/modules.h"
 #include "util/format.h"
 
 #include <inttypes.h>
@@ -30,10 +29,12 @@
     "CREATE TABLE notice (run, sequence, at_ms, message, PRIMARY KEY (run, sequence))"           \
     " WITHOUT ROWID;"
 
+#define TABLES_SINCE_3 "CREATE TABLE old_key (module INTEGER PRIMARY KEY, key);"
+
 /* Open runs are looked for by every run and by status, however many others there are. */
 #define OPEN_RUNS_INDEX "CREATE INDEX run_open ON run (id) WHERE status = 'running';"
 
-static const char schema[] = TABLES_SINCE_2
+static const char schema[] = TABLES_SINCE_2 TABLES_SINCE_3
     "CREATE TABLE graph (id INTEGER PRIMARY KEY, modules);"
     "CREATE TABLE run (id INTEGER PRIMARY KEY, first_run, graph, status, started_ms, ended_ms,"
     " subject, label, max_attempts, scope, attempts, failures, version, targeted,"
@@ -99,7 +100,11 @@ static const char format_1_to_2[] =
     "ALTER TABLE policy_stats ADD shadowed DEFAULT 0;"
     "ALTER TABLE policy_stats ADD would_change DEFAULT 0;";
 
-static const char format_2_to_3[] =
+static const char format_2_to_3[] = TABLES_SINCE_3
+    /* The flag 1024 marked a key of format 1. A short identity is from that format too. */
+    "INSERT INTO old_key SELECT id, CASE WHEN flags & 1024 THEN parts END FROM module"
+    " WHERE flags & 1024 OR identity BETWEEN 0 AND 4294967295;"
+    "UPDATE module SET parts = NULL, flags = flags - 1024 WHERE flags & 1024;"
     "ALTER TABLE attempt RENAME remote TO runner;"
     "UPDATE attempt SET runner = CASE WHEN runner THEN 'slurm' ELSE 'local' END"
     " WHERE runner NOT NULL;";
@@ -113,9 +118,10 @@ struct migration_step {
 
 /* In the order in which they are taken. */
 static const struct migration_step migrations[] = {
-    {.from = 1, .sql = format_1_to_2},         {.from = 1, .convert = ledger_convert_standings},
+    {.from = 1, .sql = format_1_to_2},         {.from = 1, .convert = convert_standings},
     {.from = 1, .sql = "DROP TABLE standing"}, {.from = 1, .convert = lift_old_blocks},
     {.from = 1, .convert = mask_old_secrets},  {.from = 2, .sql = format_2_to_3},
+    {.from = 2, .convert = sign_old_failures},
 };
 
 bool schema_check(struct ledger *ledger, int *format, struct errors *errors)

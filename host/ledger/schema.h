@@ -10,6 +10,8 @@ bool schema_check(struct ledger *ledger, int *format, struct errors *errors);
 void schema_upgrade(struct ledger *ledger, int format);
 
 /* The steps of migrations that are written in C. */
+void convert_standings(struct ledger *ledger);
+void sign_old_failures(struct ledger *ledger);
 void lift_old_blocks(struct ledger *ledger);
 void mask_old_secrets(struct ledger *ledger);
 

@@ -23,7 +23,7 @@ struct scanner {
     struct strings ignored;     /* patterns, for ignore_matches() */
     const struct stat *state;   /* the state folder, which is left out too; may be NULL */
     const atomic_bool *aborted; /* if NULL, only a little work is done: see SCAN_TOO_LONG */
-    bool counts_bytecode;       /* __pycache__ is content, as it was for ledger format 1 */
+    bool counts_bytecode;       /* __pycache__ is content */
     const struct stat *seen;    /* if the path to scan is known to be a regular file; or NULL */
 
     int64_t work_done;

@@ -58,22 +58,14 @@ static uint32_t find_group(struct pass *pass, struct attempt_record *attempt)
 {
     struct failure_groups *groups = pass->groups;
     const char *signature = attempt->facts.signature;
-    struct mulligan_failure *reread = NULL;
     uint32_t index;
 
-    /* A ledger of format 1 has no signatures. */
-    if (!*signature) {
-        ledger_read_evidence(pass->ledger, attempt);
-        reread = failure_reread(&attempt->facts);
-        signature = reread->signature;
-    }
     index = table_find(&pass->signatures, signature);
     if (index == NOWHERE) {
         signature = arena_strdup(&groups->text, signature);
         index = table_add(&pass->signatures, signature, groups->all.count);
         array_push(&groups->all, (struct failure_group){.signature = signature});
     }
-    free(reread);
     return index;
 }
 

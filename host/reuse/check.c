@@ -385,6 +385,7 @@ bool check_begin(struct check *check, struct reuse *reuse, uint32_t id)
 {
     const struct module_result *result = reuse_result(reuse, id);
     bool has_job = result->record && result->record->flags & RECORD_REMOTE;
+    const struct part *outdated;
 
     free(check->why);
     check->why = NULL;
@@ -396,14 +397,9 @@ bool check_begin(struct check *check, struct reuse *reuse, uint32_t id)
     if (result->refusal)
         return conclude(check, CHECK_REFUSED, "%s", result->refusal);
     orphans_welcome_back(reuse, id);
-    if (result->record && result->record->flags & RECORD_FORMAT_1 && !has_job)
-        format_1_upgrade(&check->snapshot, reuse, id, &check->why);
+    format_1_convert(&check->snapshot, reuse, id);
     if (!has_job && judge_record(check))
         return true;
-    if (check->why) {
-        check->outcome = CHECK_RUN;
-        return true;
-    }
     snapshot_begin(&check->snapshot, reuse, id);
     array_each (output, &check->snapshot.outputs)
         output->is_skipped = has_job || orphans_would_put_back(reuse, id, output->path);
@@ -414,6 +410,9 @@ bool check_begin(struct check *check, struct reuse *reuse, uint32_t id)
         conclude_unchanged(check);
         return true;
     }
+    outdated = parts_find(&check->recorded, part_id(PART_OUTDATED, ""));
+    if (outdated)
+        return conclude(check, CHECK_RUN, "%s", outdated->name);
     skip_known(check);
     if (compare_values(check))
         return true;
@@ -427,8 +426,6 @@ bool check_job_is_current(struct snapshot *snapshot)
     part_array now = {0}, then = {0};
     bool is_current = !result->forced_now;
 
-    if (result->record->flags & RECORD_FORMAT_1 && !result->record->open_parts.size)
-        return is_current && format_1_key_matches(snapshot);
     snapshot_key(snapshot, &now);
     parts_sort(&now);
     parts_unpack(&then, result->record->open_parts);

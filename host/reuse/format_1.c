@@ -2,24 +2,14 @@
 #include "reuse/format_1.h"
 
 #include "ledger/attempts.h"
+#include "ledger/old_records.h"
 #include "ledger/runs.h"
 #include "plan/family.h"
+#include "secrets/mask.h"
+#include "util/path.h"
 
 /* Files are stamped by a clock that moves on only with each tick of the kernel. */
 #define FILE_CLOCK_LAG_MS 10
-
-struct old_key {
-    uint64_t command, context, outputs, script, inputs, needs;
-};
-
-static struct old_key old_key_of(const struct module_record *record)
-{
-    struct old_key key = {0};
-
-    if (record->parts.size == sizeof key)
-        memcpy(&key, record->parts.data, sizeof key);
-    return key;
-}
 
 static uint64_t hash_command(const struct plan *plan, const struct module *module)
 {
@@ -56,22 +46,55 @@ static uint64_t hash_outputs(const struct module *module)
     return hash;
 }
 
+static struct tree_digest digest_together(struct snapshot *snapshot, struct strings paths,
+                                          enum scan_kind kind, bool counts_bytecode)
+{
+    struct scanner scanner = snapshot_scanner(snapshot, false);
+    struct tree_digest tree = {0}, result;
+
+    scanner.ignored.count = 0;
+    scanner.counts_bytecode = counts_bytecode;
+    tree_digest_take(&tree, &scanner, paths, kind);
+    result = (struct tree_digest){.status = tree.status, .content = tree.content};
+    tree_digest_finish(&tree);
+    scanner_finish(&scanner);
+    return result;
+}
+
+static const struct module_record *record_of(const struct snapshot *snapshot)
+{
+    return reuse_result(snapshot->reuse, snapshot->id)->record;
+}
+
+/* A result was one digest of all outputs, so one that has been made since is read again. */
+static struct digest old_result(struct snapshot *snapshot, uint32_t need)
+{
+    const struct module_record *record = reuse_result(snapshot->reuse, need)->record;
+    const struct strings *outputs = &plan_module(snapshot->reuse->plan, need)->outputs;
+
+    if (record->run <= record_of(snapshot)->run || result_is_stamp(record->result))
+        return record->result;
+    return digest_together(snapshot, *outputs, SCAN_OUTPUT, false).content;
+}
+
 /* A module went by the name that its record has, masked as it was then. */
-static uint64_t hash_needs(const struct reuse *reuse, const struct module *module)
+static uint64_t hash_needs(struct snapshot *snapshot, const struct module *module)
 {
     uint64_t sum = 0;
 
     array_each (edge, &module->needs) {
-        const struct module *need = plan_module(reuse->plan, edge->node);
-        const struct module_result *result = reuse_result(reuse, edge->node);
+        const struct module *need = plan_module(snapshot->reuse->plan, edge->node);
+        const struct module_record *record = reuse_result(snapshot->reuse, edge->node)->record;
 
         if (!(edge->kinds & (EDGE_REQUIRES | EDGE_INPUT | EDGE_MEMBER)))
             continue;
-        if (node_is_join(need->kind))
-            sum += hash_needs(reuse, need);
-        else if (result->record)
-            sum += hash_number(hash_text(result->digest.low, result->record->name),
-                               result->digest.high);
+        if (node_is_join(need->kind)) {
+            sum += hash_needs(snapshot, need);
+        } else if (record) {
+            struct digest result = old_result(snapshot, edge->node);
+
+            sum += hash_number(hash_text(result.low, record->name), result.high);
+        }
     }
     return sum;
 }
@@ -80,21 +103,14 @@ static uint64_t hash_needs(const struct reuse *reuse, const struct module *modul
 static bool have_content(struct snapshot *snapshot, struct strings paths, enum scan_kind kind,
                          uint64_t old)
 {
-    bool same = false;
-
     /* Python's bytecode counted, so it may or may not have been in the old digest. */
-    for (int with_bytecode = 0; with_bytecode <= 1 && !same; with_bytecode++) {
-        struct scanner scanner = snapshot_scanner(snapshot, false);
-        struct tree_digest tree = {0};
+    for (int with_bytecode = 0; with_bytecode <= 1; with_bytecode++) {
+        struct tree_digest tree = digest_together(snapshot, paths, kind, with_bytecode);
 
-        scanner.ignored.count = 0;
-        scanner.counts_bytecode = with_bytecode;
-        tree_digest_take(&tree, &scanner, paths, kind);
-        same = tree.status == SCAN_OK && tree.content.low == old;
-        tree_digest_finish(&tree);
-        scanner_finish(&scanner);
+        if (tree.status == SCAN_OK && tree.content.low == old)
+            return true;
     }
-    return same;
+    return false;
 }
 
 struct candidate {
@@ -114,7 +130,7 @@ static int64_t written_ms(const struct stat *info)
 static void add_candidate(struct snapshot *snapshot, const char *path, bool is_code,
                           candidate_array *candidates)
 {
-    const struct module_record *record = reuse_result(snapshot->reuse, snapshot->id)->record;
+    const struct module_record *record = record_of(snapshot);
     struct scanner scanner = snapshot_scanner(snapshot, false);
     struct tree_digest tree = {0};
     struct stat info;
@@ -173,29 +189,44 @@ static char *compare_code(struct snapshot *snapshot, uint64_t old, bool minds_ne
     return why;
 }
 
+static bool is_required(const struct snapshot *snapshot, const struct module *need)
+{
+    const struct plan *plan = snapshot->reuse->plan;
+
+    array_each (edge, &plan_module(plan, snapshot->id)->needs) {
+        bool is_it = edge->node == plan_id(plan, need) || edge->node == plan_section(plan, need);
+
+        if (is_it && edge->kinds & EDGE_REQUIRES)
+            return true;
+    }
+    return false;
+}
+
 /* The old key knew nothing of a file that a command only names. */
-static char *compare_named_needs(const struct reuse *reuse, const struct module *module)
+static char *compare_named_needs(const struct snapshot *snapshot, const struct module *module)
 {
     char *why = NULL;
 
     array_each (edge, &module->needs) {
-        const struct module *need = plan_module(reuse->plan, edge->node);
+        const struct module *need = plan_module(snapshot->reuse->plan, edge->node);
+        const struct module_record *record = reuse_result(snapshot->reuse, edge->node)->record;
 
-        if (why || !(edge->kinds & (EDGES_IN_KEY | EDGE_MEMBER)))
+        if (why || edge->kinds & (EDGE_REQUIRES | EDGE_INPUT))
+            continue;
+        if (!(edge->kinds & (EDGES_IN_KEY | EDGE_MEMBER)))
             continue;
         if (node_is_join(need->kind))
-            why = compare_named_needs(reuse, need);
-        else if (reuse_result(reuse, edge->node)->changed)
-            why = xasprintf("its prerequisite %s gave another result", need->shown_name);
+            why = compare_named_needs(snapshot, need);
+        else if (record && record->run > record_of(snapshot)->run && !is_required(snapshot, need))
+            why = xasprintf("its prerequisite %s has run since", need->shown_name);
     }
     return why;
 }
 
-static char *compare_key(struct snapshot *snapshot, bool has_ended)
+static char *compare_key(struct snapshot *snapshot, struct old_key old, bool has_ended)
 {
     const struct reuse *reuse = snapshot->reuse;
     const struct module *module = plan_module(reuse->plan, snapshot->id);
-    struct old_key old = old_key_of(reuse_result(reuse, snapshot->id)->record);
     char *why;
 
     if (old.command != hash_command(reuse->plan, module))
@@ -206,31 +237,14 @@ static char *compare_key(struct snapshot *snapshot, bool has_ended)
         return xstrdup("its list of outputs changed");
     why = compare_code(snapshot, old.script, has_ended);
     if (!why)
-        why = compare_named_needs(reuse, module);
+        why = compare_named_needs(snapshot, module);
     if (why)
         return why;
     if (!have_content(snapshot, module->inputs, SCAN_INPUT, old.inputs))
         return xstrdup("an input changed");
-    if (old.needs != hash_needs(reuse, module))
+    if (old.needs != hash_needs(snapshot, module))
         return xstrdup("a prerequisite gave other outputs, or has none and ran");
     return NULL;
-}
-
-bool format_1_key_matches(struct snapshot *snapshot)
-{
-    char *why = compare_key(snapshot, false);
-    bool matches = !why;
-
-    free(why);
-    return matches;
-}
-
-bool format_1_outputs_match(struct snapshot *snapshot)
-{
-    const struct strings *outputs = &plan_module(snapshot->reuse->plan, snapshot->id)->outputs;
-    const struct module_record *record = reuse_result(snapshot->reuse, snapshot->id)->record;
-
-    return !outputs->count || have_content(snapshot, *outputs, SCAN_OUTPUT, record->result.low);
 }
 
 /* When the attempt began that the record describes. */
@@ -251,7 +265,7 @@ static int64_t started_ms(struct ledger *ledger, const struct module_record *rec
  */
 static bool is_written_by_runs(const struct snapshot *snapshot, const char *path)
 {
-    const struct module_record *record = reuse_result(snapshot->reuse, snapshot->id)->record;
+    const struct module_record *record = record_of(snapshot);
     struct ledger *ledger = snapshot->reuse->records.ledger;
     struct stat info;
 
@@ -260,39 +274,179 @@ static bool is_written_by_runs(const struct snapshot *snapshot, const char *path
     return written_ms(&info) + FILE_CLOCK_LAG_MS >= started_ms(ledger, record);
 }
 
-static void rewrite(struct snapshot *snapshot, struct module_record *record)
+static void store(struct reuse *reuse, struct module_record *record, part_array *parts)
 {
-    part_array parts = {0};
-
-    snapshot_read(snapshot, false);
-    snapshot_key(snapshot, &parts);
-    array_each (part, &parts)
-        if (part->kind == PART_FILE && is_written_by_runs(snapshot, part->name))
-            part->kind = PART_LEFT_OUT;
-    array_each (output, &snapshot->outputs)
-        parts_add(&parts, PART_OUTPUT, output->path, output->tree.content);
-    record->parts = records_pack(&snapshot->reuse->records, &parts);
-    record->flags &= ~RECORD_FORMAT_1;
-    records_write(&snapshot->reuse->records, record);
-    free(parts.items);
+    record->parts = records_pack(&reuse->records, parts);
+    records_write(&reuse->records, record);
+    free(parts->items);
 }
 
-void format_1_upgrade(struct snapshot *snapshot, struct reuse *reuse, uint32_t id, char **why)
+/* Lists what is at the paths as the module's own, though its content is not known. */
+static void claim(struct module_record *record, const struct strings *paths, part_array *parts)
+{
+    record->flags |= RECORD_IRREPLACEABLE;
+    array_each (path, paths) {
+        if (!path_exists(*path))
+            continue;
+        parts_add(parts, PART_OUTPUT, *path, (struct digest){0});
+        if (!(record->flags & RECORD_SUCCEEDED))
+            array_last(parts).flags = OUTPUT_UNFINISHED;
+    }
+}
+
+static void add_key(struct snapshot *snapshot, part_array *parts)
+{
+    snapshot_key(snapshot, parts);
+    array_each (part, parts)
+        if (part->kind == PART_FILE && is_written_by_runs(snapshot, part->name))
+            part->kind = PART_LEFT_OUT;
+}
+
+static void convert_success(struct snapshot *snapshot, struct module_record *record,
+                            struct old_key old)
+{
+    const struct strings *outputs = &plan_module(snapshot->reuse->plan, snapshot->id)->outputs;
+    bool has_outputs =
+        !outputs->count || have_content(snapshot, *outputs, SCAN_OUTPUT, record->result.low);
+    char *why = compare_key(snapshot, old, true), *masked;
+    part_array parts = {0};
+
+    masked = mask_text(why ? why : "an output is gone or was changed");
+    snapshot_read(snapshot, false);
+    if (why || !has_outputs)
+        parts_add(&parts, PART_OUTDATED, masked, (struct digest){0});
+    else
+        add_key(snapshot, &parts);
+    if (has_outputs) {
+        record->flags &= ~RECORD_IRREPLACEABLE;
+        array_each (output, &snapshot->outputs)
+            parts_add(&parts, PART_OUTPUT, output->path, output->tree.content);
+    } else {
+        claim(record, outputs, &parts);
+    }
+    store(snapshot->reuse, record, &parts);
+    free(masked);
+    free(why);
+}
+
+/* A job that is still running is adopted only if it has the module's present key. */
+static void convert_job(struct snapshot *snapshot, struct module_record *record, struct old_key old)
+{
+    char *why = compare_key(snapshot, old, false);
+    part_array parts = {0};
+
+    if (!why) {
+        array_each (output, &snapshot->outputs)
+            output->is_skipped = true;
+        snapshot_read(snapshot, false);
+        snapshot_key(snapshot, &parts);
+        record->open_parts = records_pack(&snapshot->reuse->records, &parts);
+        records_write(&snapshot->reuse->records, record);
+    }
+    free(parts.items);
+    free(why);
+}
+
+/* Version 0.2.0 converted a record, but left it its short identity. */
+static bool has_key(const struct module_record *record)
+{
+    part_array parts = {0};
+    bool has;
+
+    records_unpack(record, &parts);
+    has = parts_find(&parts, part_id(PART_COMMAND, "")) != NULL;
+    free(parts.items);
+    return has;
+}
+
+void format_1_convert(struct snapshot *snapshot, struct reuse *reuse, uint32_t id)
 {
     struct module_record *record = reuse_result(reuse, id)->record;
-    const struct module *module = plan_module(reuse->plan, id);
+    struct old_key old;
 
-    if (!(record->flags & RECORD_SUCCEEDED))
+    if (!reuse->has_old_records || !record)
+        return;
+    if (!ledger_find_old_key(reuse->records.ledger, record->row, &old))
         return;
     snapshot_begin(snapshot, reuse, id);
-    *why = compare_key(snapshot, true);
-    if (!*why && !format_1_outputs_match(snapshot))
-        *why = xstrdup("an output is gone or was changed");
-    if (!*why)
-        rewrite(snapshot, record);
-    /* Such a success stands whatever has changed. */
-    if (*why && module->spec->reuse == REUSE_ALWAYS) {
-        free(*why);
-        *why = NULL;
+    if (record->flags & RECORD_SUCCEEDED && !has_key(record))
+        convert_success(snapshot, record, old);
+    else if (record->flags & RECORD_REMOTE && !record->open_parts.size)
+        convert_job(snapshot, record, old);
+    if (!reuse->options.is_dry)
+        ledger_forget_old_key(reuse->records.ledger, record->row);
+}
+
+/* For an instance that has left the plan. A family had one variable, whose value is in the name. */
+static void guess_paths(const struct plan *plan, uint32_t id, const char *name, string_array *paths)
+{
+    const struct family *family = plan->families[id];
+    char *variable;
+
+    if (family->keys.count != 1)
+        return;
+    variable = xasprintf("${%s}", family_key_name(family, 0));
+    array_each (item, &plan_module(plan, id)->spec->outputs) {
+        struct buf path = {0};
+        const char *at = *item;
+
+        for (const char *found; (found = strstr(at, variable)); at = found + strlen(variable))
+            buf_printf(&path, "%.*s%s", (int)(found - at), at, strchr(name, ':') + 1);
+        buf_puts(&path, at);
+        array_push(paths, values_as_pattern(plan, path.data));
+        buf_finish(&path);
     }
+    free(variable);
+}
+
+static void list_outputs(struct reuse *reuse, struct module_record *record)
+{
+    uint32_t family = reuse_family_of(reuse, record);
+    string_array guessed = {0};
+    part_array parts = {0};
+    struct strings paths;
+
+    if (record->module != NOWHERE && plan_module(reuse->plan, record->module)->enabled) {
+        paths = plan_module(reuse->plan, record->module)->outputs;
+    } else if (family != NOWHERE && plan_module(reuse->plan, family)->kind == NODE_FAMILY) {
+        guess_paths(reuse->plan, family, record->name, &guessed);
+        paths = (struct strings){.items = (const char **)guessed.items, .count = guessed.count};
+    } else {
+        return;
+    }
+    claim(record, &paths, &parts);
+    store(reuse, record, &parts);
+    string_array_finish(&guessed);
+}
+
+/* A module with a secret in its name was known only by a short hash of that name. */
+static void find_masked_records(struct reuse *reuse)
+{
+    array_each (module, &reuse->plan->modules) {
+        struct module_result *result = reuse_result(reuse, plan_id(reuse->plan, module));
+        uint64_t identity = ledger_module_identity(module->name);
+
+        if (result->record || module->kind != NODE_MODULE)
+            continue;
+        result->record = records_find_identity(&reuse->records, (uint32_t)identity);
+        if (!result->record)
+            continue;
+        result->record->module = plan_id(reuse->plan, module);
+        result->record->identity = identity;
+        records_write(&reuse->records, result->record);
+    }
+}
+
+void format_1_attach(struct reuse *reuse)
+{
+    struct ledger *ledger = reuse->records.ledger;
+    struct old_key old;
+
+    reuse->has_old_records = ledger_has_old_keys(ledger);
+    if (!reuse->has_old_records)
+        return;
+    find_masked_records(reuse);
+    array_each (record, &reuse->records.all)
+        if (!(*record)->parts.size && ledger_find_old_key(ledger, (*record)->row, &old))
+            list_outputs(reuse, *record);
 }

@@ -31,36 +31,11 @@ static uint32_t former_family(const struct reuse *reuse, const struct module_rec
     return family;
 }
 
-/* Format 1 recorded no paths. But its families had one variable, whose value is in the name. */
-static void guess_paths(const struct plan *plan, uint32_t id, const char *name, string_array *paths)
-{
-    const struct family *family = plan->families[id];
-    char *variable;
-
-    if (family->keys.count != 1)
-        return;
-    variable = xasprintf("${%s}", family_key_name(family, 0));
-    array_each (item, &plan_module(plan, id)->spec->outputs) {
-        struct buf path = {0};
-        const char *at = *item;
-
-        for (const char *found; (found = strstr(at, variable)); at = found + strlen(variable))
-            buf_printf(&path, "%.*s%s", (int)(found - at), at, strchr(name, ':') + 1);
-        buf_puts(&path, at);
-        array_push(paths, values_as_pattern(plan, path.data));
-        buf_finish(&path);
-    }
-    free(variable);
-}
-
-static string_array recorded_paths(const struct plan *plan, uint32_t family,
-                                   const struct module_record *record)
+static string_array recorded_paths(const struct module_record *record)
 {
     string_array paths = {0};
     part_array parts = {0};
 
-    if (record->flags & RECORD_FORMAT_1)
-        guess_paths(plan, family, record->name, &paths);
     records_unpack(record, &parts);
     array_each (part, &parts)
         if (part->kind == PART_OUTPUT && !(part->flags & OUTPUT_DELETED))
@@ -113,7 +88,7 @@ static orphan_output_array find_orphans(const struct reuse *reuse, enum orphans 
             continue;
         if (record->flags & RECORD_ORPHANED)
             continue;
-        paths = recorded_paths(plan, family, record);
+        paths = recorded_paths(record);
         array_each (path, &paths)
             if (path_exists(*path))
                 array_push(&orphans, (struct orphan_output){.record = record,

@@ -54,6 +54,7 @@ static struct ownership as_recorded(const struct module_record *record, const st
         .owner = OWNED_BY_PLAN,
         .has_digest = !(record->flags & RECORD_IRREPLACEABLE),
         .digest = part->digest,
+        .is_unfinished = part->flags & OUTPUT_UNFINISHED,
     };
 }
 
@@ -66,8 +67,8 @@ struct ownership ownership_of(struct reuse *reuse, uint32_t id, const part_array
 
     if (part && !(part->flags & OUTPUT_DELETED) && !(record->flags & RECORD_ORPHANED))
         return as_recorded(record, part);
-    /* Format 1 listed no paths, and a job that is still running has not recorded its own yet. */
-    if (record && record->flags & (RECORD_FORMAT_1 | RECORD_OPEN))
+    /* A job that is still running has not recorded its paths yet. */
+    if (record && record->flags & RECORD_OPEN)
         return (struct ownership){.owner = OWNED_BY_PLAN};
     if (!path_exists(output))
         return (struct ownership){.owner = OWNED_BY_NOBODY};

@@ -12,6 +12,7 @@ struct ownership {
     } owner;
     bool has_digest; /* the plan can make it again, if it still has this digest */
     struct digest digest;
+    bool is_unfinished; /* it is no result */
 };
 
 /* recorded has the parts of the module's own record. */

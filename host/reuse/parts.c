@@ -12,6 +12,8 @@ uint64_t part_id(enum part_kind kind, const char *name)
     char *path;
     uint64_t id;
 
+    if (kind == PART_OUTDATED)
+        name = "";
     /* A file keeps its id when it is left out, or turns out to be code. */
     if (kind == PART_CODE || kind == PART_LEFT_OUT)
         kind = PART_FILE;
@@ -119,6 +121,7 @@ char *part_describe(const struct part *part)
         [PART_LEFT_OUT] = "the file ",
         [PART_OUTPUT] = "the output ",
         [PART_FORMER_OUTPUT] = "the former output ",
+        [PART_OUTDATED] = "nothing but its outputs, because ",
     };
 
     return xasprintf("%s%s", words[part->kind], part->name);

@@ -29,6 +29,7 @@ enum part_kind {
     PART_LEFT_OUT,      /* a named file that changed during the attempt */
     PART_OUTPUT,        /* its name is the path, and is not masked */
     PART_FORMER_OUTPUT, /* still there, but no longer in the module's list */
+    PART_OUTDATED,      /* in place of the key: its name says why the success no longer stands */
     PART_KINDS
 };
 
@@ -38,6 +39,7 @@ enum part_flag {
     OUTPUT_HAD_PREVIOUS = 1 << 1, /* of an open attempt: something was there, and is to come back */
     OUTPUT_REPLACEABLE = 1 << 2,  /* and that was just what mulligan had made */
     OUTPUT_DISPLACED = 1 << 3,    /* or else: it was edited, or not mulligan's */
+    OUTPUT_UNFINISHED = 1 << 4,   /* what is there was left by an attempt that did not succeed */
 };
 
 struct part {

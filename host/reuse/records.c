@@ -31,7 +31,6 @@ void records_load(struct module_records *records, struct ledger *ledger, bool is
         record.parts = keep_parts(records, record.parts);
         record.open_parts = keep_parts(records, record.open_parts);
         keep(records, &record);
-        records->has_masked_identities |= record.identity <= UINT32_MAX;
     }
 }
 
@@ -44,7 +43,7 @@ void records_finish(struct module_records *records)
     arena_finish(&records->arena);
 }
 
-static struct module_record *find_identity(const struct module_records *records, uint64_t identity)
+struct module_record *records_find_identity(const struct module_records *records, uint64_t identity)
 {
     uint32_t index = table_get(&records->by_identity, &identity, sizeof identity);
 
@@ -53,11 +52,7 @@ static struct module_record *find_identity(const struct module_records *records,
 
 struct module_record *records_find(struct module_records *records, const char *name)
 {
-    struct module_record *record = find_identity(records, ledger_module_identity(name));
-
-    if (!record && records->has_masked_identities)
-        record = find_identity(records, ledger_masked_module_identity(name));
-    return record;
+    return records_find_identity(records, ledger_module_identity(name));
 }
 
 struct module_record *records_add(struct module_records *records, const char *name,
@@ -87,7 +82,7 @@ struct packed_parts records_pack(struct module_records *records, part_array *par
 void records_unpack(const struct module_record *record, part_array *parts)
 {
     parts->count = 0;
-    if (record && !(record->flags & RECORD_FORMAT_1))
+    if (record)
         parts_unpack(parts, record->parts);
 }
 

@@ -17,7 +17,6 @@ struct module_records {
     bool is_dry; /* changes are made in memory alone */
     ARRAY(struct module_record *) all;
     struct table by_identity;
-    bool has_masked_identities;
     struct arena arena;
 
     /* Built when it is first needed, from the records as they were then. */
@@ -31,13 +30,15 @@ void records_finish(struct module_records *records);
 
 /* By a module's name before masking. NULL if it has none. A record never moves. */
 struct module_record *records_find(struct module_records *records, const char *name);
+struct module_record *records_find_identity(const struct module_records *records,
+                                            uint64_t identity);
 struct module_record *records_add(struct module_records *records, const char *name,
                                   const char *shown_name);
 void records_write(struct module_records *records, struct module_record *record);
 
 /* The result lasts as long as the records. */
 struct packed_parts records_pack(struct module_records *records, part_array *parts);
-/* Replaces what parts holds. A record of format 1 has none. */
+/* Replaces what parts holds. The record may be NULL. */
 void records_unpack(const struct module_record *record, part_array *parts);
 
 /* For a path that its own module's record does not list. */

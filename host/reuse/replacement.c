@@ -5,7 +5,6 @@
 #include "reuse/audit.h"
 #include "reuse/changes.h"
 #include "reuse/check.h"
-#include "reuse/format_1.h"
 #include "reuse/ownership.h"
 #include "reuse/shelving.h"
 #include "reuse/temporaries.h"
@@ -122,7 +121,6 @@ char *replacement_refusal(struct replacement *replacement)
 static unsigned classify(struct snapshot *snapshot, const part_array *recorded,
                          const struct tracked_path *output)
 {
-    const struct module_record *record = reuse_result(snapshot->reuse, snapshot->id)->record;
     struct ownership ownership;
 
     if (output->tree.status == SCAN_MISSING)
@@ -132,8 +130,7 @@ static unsigned classify(struct snapshot *snapshot, const part_array *recorded,
         return 0;
     if (ownership.owner == OWNED_BY_OTHERS)
         return OUTPUT_HAD_PREVIOUS | OUTPUT_DISPLACED;
-    /* It is what an interrupted attempt of an earlier version left. */
-    if (record && record->flags & RECORD_FORMAT_1 && !(record->flags & RECORD_SUCCEEDED))
+    if (ownership.is_unfinished)
         return 0;
     if (!ownership.has_digest)
         return OUTPUT_HAD_PREVIOUS;
@@ -278,8 +275,6 @@ static bool has_same_outputs(struct replacement *replacement, const struct modul
     size_t recorded_outputs = 0;
     bool is_same = true;
 
-    if (earlier->flags & RECORD_FORMAT_1)
-        return format_1_outputs_match(&replacement->snapshot);
     records_unpack(earlier, &recorded);
     array_each (old, &recorded)
         recorded_outputs += old->kind == PART_OUTPUT;

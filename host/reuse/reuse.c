@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #include "outputs/lookahead.h"
+#include "reuse/format_1.h"
 #include "reuse/temporaries.h"
 #include "util/text.h"
 
@@ -34,6 +35,7 @@ void reuse_grow(struct reuse *reuse)
         reuse->audits |= reads_unseen_outputs(module);
         array_push(&reuse->results, result);
     }
+    format_1_attach(reuse);
     reuse->result_changes++;
     temporaries_count_readers(reuse);
 }

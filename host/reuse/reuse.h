@@ -66,7 +66,8 @@ struct reuse {
     struct aside aside;
     struct aside_report report;
     struct stat state_folder;
-    bool audits; /* some module reads outputs that its own key does not look at */
+    bool has_old_records; /* for format_1.c */
+    bool audits;          /* some module reads outputs that its own key does not look at */
 
     /* What is known of files. It is forgotten whenever an attempt begins or ends. */
     uint32_t epoch;
