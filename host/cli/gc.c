@@ -63,7 +63,7 @@ static run_array busy_runs(struct ledger *ledger)
     run_array runs = {0};
 
     while (ledger_next_module_record(&cursor, &record)) {
-        if (!(record.flags & RECORD_REMOTE))
+        if (record.state.later != LATER_REMOTE)
             continue;
         if (ledger_find_attempt(ledger, record.open_run, record.name, record.open_attempt,
                                 &attempt) &&

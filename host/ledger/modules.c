@@ -3,9 +3,11 @@
 
 #include "ledger/db.h"
 
-#define SELECT_RECORDS                                                          \
-    "SELECT id, identity, name, flags, run, ended_ms, result, parts, open_run," \
-    " open_started_ms, open_attempt, open_parts FROM module"
+#define SELECT_RECORDS                                                                         \
+    "SELECT id, identity, name, success, later, held, irreplaceable, orphaned, run, ended_ms," \
+    " result, result_kind, parts, open_run, open_started_ms, open_attempt, open_parts FROM module"
+
+static const char *const result_kind_names[] = {"content", "attempt", NULL};
 
 uint64_t ledger_module_identity(const char *name)
 {
@@ -30,12 +32,17 @@ bool ledger_next_module_record(struct cursor *cursor, struct module_record *reco
     *record = (struct module_record){.row = column_number(cursor, "id")};
     record->identity = column_number(cursor, "identity");
     record->name = column_text(cursor, "name");
-    record->flags = column_or_zero(cursor, "flags");
+    record->state.success = column_choice(cursor, "success", success_state_names);
+    record->state.later = column_choice(cursor, "later", later_attempt_names);
+    record->state.is_held = column_or_zero(cursor, "held");
+    record->state.is_irreplaceable = column_or_zero(cursor, "irreplaceable");
+    record->state.is_orphaned = column_or_zero(cursor, "orphaned");
     record->run = column_or_zero(cursor, "run");
     record->ended_ms = column_or_zero(cursor, "ended_ms");
     record->result = column_digest(cursor, "result");
+    record->result_kind = column_choice(cursor, "result_kind", result_kind_names);
     record->parts.data = column_blob(cursor, "parts", &record->parts.size);
-    if (record->flags & RECORD_OPEN) {
+    if (record_state_is_open(record->state)) {
         record->open_run = column_or_zero(cursor, "open_run");
         record->open_started_ms = column_or_zero(cursor, "open_started_ms");
         record->open_attempt = (int)column_or_zero(cursor, "open_attempt");
@@ -46,18 +53,24 @@ bool ledger_next_module_record(struct cursor *cursor, struct module_record *reco
 
 void ledger_write_module_record(struct ledger *ledger, struct module_record *record)
 {
+    const struct record_state *state = &record->state;
     int64_t row = record->row ? record->row : MULLIGAN_UNSET;
 
-    db_insert(ledger, "module",
-              VALUES(OPTIONAL("id", row), NUMBER("identity", record->identity),
-                     TEXT("name", record->name), NUMBER("flags", record->flags),
-                     NUMBER("run", record->run), NUMBER("ended_ms", record->ended_ms),
-                     BLOB("result", &record->result, sizeof record->result),
-                     BLOB("parts", record->parts.data, record->parts.size),
-                     NUMBER("open_run", record->open_run),
-                     NUMBER("open_started_ms", record->open_started_ms),
-                     NUMBER("open_attempt", record->open_attempt),
-                     BLOB("open_parts", record->open_parts.data, record->open_parts.size)));
+    db_insert(
+        ledger, "module",
+        VALUES(OPTIONAL("id", row), NUMBER("identity", record->identity),
+               TEXT("name", record->name), TEXT("success", success_state_names[state->success]),
+               TEXT("later", later_attempt_names[state->later]), NUMBER("held", state->is_held),
+               NUMBER("irreplaceable", state->is_irreplaceable),
+               NUMBER("orphaned", state->is_orphaned),
+               TEXT("result_kind", result_kind_names[record->result_kind]),
+               NUMBER("run", record->run), NUMBER("ended_ms", record->ended_ms),
+               BLOB("result", &record->result, sizeof record->result),
+               BLOB("parts", record->parts.data, record->parts.size),
+               NUMBER("open_run", record->open_run),
+               NUMBER("open_started_ms", record->open_started_ms),
+               NUMBER("open_attempt", record->open_attempt),
+               BLOB("open_parts", record->open_parts.data, record->open_parts.size)));
     if (!record->row && !ledger->fault)
         record->row = sqlite3_last_insert_rowid(ledger->db);
 }

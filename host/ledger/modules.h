@@ -4,20 +4,11 @@
 
 #include "ledger/ledger.h"
 #include "outputs/digest_cache.h"
+#include "types/record_state.h"
 
-/* docs/ledger.md lists these by their values, which are stored. */
-enum record_flag {
-    RECORD_SUCCEEDED = 1 << 0,      /* parts and result describe a success */
-    RECORD_SPOILT = 1 << 1,         /* a later attempt failed, and its effects cannot be undone */
-    RECORD_INPUTS_CHANGED = 1 << 2, /* while that success was being made */
-    RECORD_DOUBTFUL = 1 << 3,       /* its runner had a reason to distrust that success */
-    RECORD_FORCED = 1 << 4,
-    RECORD_HELD = 1 << 5,          /* its one attempt has begun, and has not ended by itself */
-    RECORD_IRREPLACEABLE = 1 << 6, /* its outputs were adopted, or made from inputs that vanished */
-    RECORD_ORPHANED = 1 << 7,      /* its outputs lie on the shelf for orphans */
-    RECORD_OPEN = 1 << 8,          /* an attempt has begun to replace its outputs */
-    RECORD_REMOTE = 1 << 9,        /* that attempt is a job that may outlive the host */
-    RECORD_FAILED_BEFORE = 1 << 11, /* its last attempt did not succeed */
+enum result_kind {
+    RESULT_OF_CONTENT, /* a digest of its outputs */
+    RESULT_OF_ATTEMPT, /* its outputs say nothing, so each attempt gives a new result */
 };
 
 /* Borrowed bytes; see reuse/parts.h for what they hold. */
@@ -30,15 +21,16 @@ struct module_record {
     int64_t row;       /* 0 until it is first written */
     uint64_t identity; /* see ledger_module_identity() */
     const char *name;  /* masked */
-    unsigned flags;    /* of enum record_flag */
-    uint32_t module;   /* its id in the plan at hand, or NOWHERE; this is not stored */
+    struct record_state state;
+    uint32_t module; /* its id in the plan at hand, or NOWHERE; this is not stored */
 
     /* Of its last success. */
     int64_t run, ended_ms;
-    struct digest result;      /* what stands for it in the keys of those that need it */
+    struct digest result; /* what stands for it in the keys of those that need it */
+    enum result_kind result_kind;
     struct packed_parts parts; /* its key and its outputs */
 
-    /* With RECORD_OPEN. */
+    /* While an attempt is open. */
     int64_t open_run, open_started_ms;
     int open_attempt;
     struct packed_parts open_parts;

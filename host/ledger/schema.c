@@ -17,19 +17,21 @@
  * A table whose rows can be large keeps its rowid. Without one, a search reads the whole of each
  * row that it passes, such as a join with 100,000 needs.
  */
-#define TABLES_SINCE_2                                                                           \
-    "CREATE TABLE module (id INTEGER PRIMARY KEY, identity, name, flags, run, ended_ms, result," \
-    " parts, open_run, open_started_ms, open_attempt, open_parts);"                              \
-    "CREATE TABLE file_digest (path INTEGER PRIMARY KEY, identity, content);"                    \
-    "CREATE TABLE aside (id INTEGER PRIMARY KEY, bytes);"                                        \
-    "CREATE TABLE node (graph, id, rank, name, kind, family, needs, description,"                \
-    " PRIMARY KEY (graph, id));"                                                                 \
-    "CREATE TABLE left_out (run, module, member, PRIMARY KEY (run, module, member))"             \
-    " WITHOUT ROWID;"                                                                            \
-    "CREATE TABLE notice (run, sequence, at_ms, message, PRIMARY KEY (run, sequence))"           \
+#define TABLES_SINCE_2                                                                 \
+    "CREATE TABLE file_digest (path INTEGER PRIMARY KEY, identity, content);"          \
+    "CREATE TABLE aside (id INTEGER PRIMARY KEY, bytes);"                              \
+    "CREATE TABLE node (graph, id, rank, name, kind, family, needs, description,"      \
+    " PRIMARY KEY (graph, id));"                                                       \
+    "CREATE TABLE left_out (run, module, member, PRIMARY KEY (run, module, member))"   \
+    " WITHOUT ROWID;"                                                                  \
+    "CREATE TABLE notice (run, sequence, at_ms, message, PRIMARY KEY (run, sequence))" \
     " WITHOUT ROWID;"
 
-#define TABLES_SINCE_3 "CREATE TABLE old_key (module INTEGER PRIMARY KEY, key);"
+#define TABLES_SINCE_3                                                                   \
+    "CREATE TABLE module (id INTEGER PRIMARY KEY, identity, name, success, later, held," \
+    " irreplaceable, orphaned, run, ended_ms, result, result_kind, parts, open_run,"     \
+    " open_started_ms, open_attempt, open_parts);"                                       \
+    "CREATE TABLE old_key (module INTEGER PRIMARY KEY, key);"
 
 /* Open runs are looked for by every run and by status, however many others there are. */
 #define OPEN_RUNS_INDEX "CREATE INDEX run_open ON run (id) WHERE status = 'running';"
@@ -62,6 +64,8 @@ static const char schema[] = TABLES_SINCE_2 TABLES_SINCE_3
 
 static const char format_1_to_2[] =
     "ALTER TABLE node RENAME TO node_1;" TABLES_SINCE_2
+    "CREATE TABLE module (id INTEGER PRIMARY KEY, identity, name, flags, run, ended_ms, result,"
+    " parts, open_run, open_started_ms, open_attempt, open_parts);"
     /* A node's position was both its id and its rank. An instance is called FAMILY:VALUE. */
     "CREATE TABLE join_1 AS SELECT graph, name, min(position) AS id FROM node_1"
     " WHERE is_join GROUP BY graph, name;"
@@ -100,11 +104,23 @@ static const char format_1_to_2[] =
     "ALTER TABLE policy_stats ADD shadowed DEFAULT 0;"
     "ALTER TABLE policy_stats ADD would_change DEFAULT 0;";
 
-static const char format_2_to_3[] = TABLES_SINCE_3
+static const char format_2_to_3[] =
+    "ALTER TABLE module RENAME TO module_2;" TABLES_SINCE_3
     /* The flag 1024 marked a key of format 1. A short identity is from that format too. */
-    "INSERT INTO old_key SELECT id, CASE WHEN flags & 1024 THEN parts END FROM module"
+    "INSERT INTO old_key SELECT id, CASE WHEN flags & 1024 THEN parts END FROM module_2"
     " WHERE flags & 1024 OR identity BETWEEN 0 AND 4294967295;"
-    "UPDATE module SET parts = NULL, flags = flags - 1024 WHERE flags & 1024;"
+    /* The other flags become states. A result with two equal halves stood for an attempt. */
+    "INSERT INTO module SELECT id, identity, name,"
+    " CASE WHEN NOT flags & 1 THEN 'none' WHEN flags & 16 THEN 'forced'"
+    " WHEN flags & 2 THEN 'spoilt' WHEN flags & 8 THEN 'doubtful'"
+    " WHEN flags & 4 THEN 'unsteady' ELSE 'good' END,"
+    " CASE WHEN flags & 512 THEN 'remote' WHEN flags & 256 THEN 'open'"
+    " WHEN flags & 2048 THEN 'failed' ELSE 'none' END,"
+    " (flags & 32) > 0, (flags & 64) > 0, (flags & 128) > 0, run, ended_ms, result,"
+    " CASE WHEN substr(result, 1, 8) = substr(result, 9) THEN 'attempt' ELSE 'content' END,"
+    " CASE WHEN NOT flags & 1024 THEN parts END,"
+    " open_run, open_started_ms, open_attempt, open_parts FROM module_2;"
+    "DROP TABLE module_2;"
     "ALTER TABLE attempt RENAME remote TO runner;"
     "UPDATE attempt SET runner = CASE WHEN runner THEN 'slurm' ELSE 'local' END"
     " WHERE runner NOT NULL;";

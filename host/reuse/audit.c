@@ -90,7 +90,7 @@ void audit_prerequisites(struct reuse *reuse)
         if (marks[*id].altered && !example)
             example = module->shown_name;
         if (misled && is_exposed(reuse, *id)) {
-            reuse_record(reuse, *id)->flags |= RECORD_INPUTS_CHANGED;
+            record_state_change(&reuse_record(reuse, *id)->state, RECORD_INPUTS_CHANGED);
             records_write(&reuse->records, reuse_record(reuse, *id));
         }
     }

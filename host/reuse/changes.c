@@ -31,7 +31,7 @@ static bool spoils_result(const struct snapshot *snapshot, const struct tree_dig
         return false;
     if (!digest_equal(before->content, after->content))
         return true;
-    return !record || !(record->flags & RECORD_INPUTS_CHANGED);
+    return records_state(record).success != SUCCESS_UNSTEADY;
 }
 
 struct source_changes changes_find(const tracked_path_array *before, const struct snapshot *after)

@@ -52,7 +52,7 @@ static bool is_held(const struct check *check)
     const struct module_result *result = result_of(check);
     const struct module *module = module_of(check);
 
-    if (!(result->record->flags & RECORD_HELD) || !module_spec_has_one_attempt(module->spec))
+    if (!result->record->state.is_held || !module_spec_has_one_attempt(module->spec))
         return false;
     if (module->named && result->forced_now)
         return false;
@@ -93,29 +93,31 @@ static const char *why_never_reused(const struct module_spec *spec)
     return module_spec_sets(spec, MODULE_REUSE) ? "it has reuse = no" : "it has no outputs";
 }
 
-/* Returns true if the record's flags settle the matter. */
+/* Returns true if the record's state settles the matter. */
 static bool judge_record(struct check *check)
 {
     const struct module_result *result = result_of(check);
-    unsigned flags = result->record ? result->record->flags : 0;
+    const struct module_spec *spec = module_of(check)->spec;
+    struct record_state state = records_state(result->record);
 
     if (result->record && is_held(check))
         return hold(check);
     if (result->forced_now)
         return conclude(check, CHECK_RUN, "it is forced");
-    if (module_of(check)->spec->when != WHEN_SUCCESS)
-        return conclude(check, CHECK_RUN, "%s", why_never_reused(module_of(check)->spec));
-    if (flags & RECORD_FORCED)
+    if (spec->when != WHEN_SUCCESS)
+        return conclude(check, CHECK_RUN, "%s", why_never_reused(spec));
+    if (state.success == SUCCESS_FORCED)
         return conclude(check, CHECK_RUN, "it was forced, and has not succeeded since");
-    if (!(flags & RECORD_SUCCEEDED) && !(flags & (RECORD_FAILED_BEFORE | RECORD_OPEN)))
+    if (state.success == SUCCESS_NONE && state.later == LATER_NONE)
         return conclude(check, CHECK_RUN, "it has not succeeded before");
-    if (!(flags & RECORD_SUCCEEDED) || flags & (RECORD_SPOILT | RECORD_OPEN))
+    if (state.success == SUCCESS_NONE || state.success == SUCCESS_SPOILT ||
+        record_state_is_open(state))
         return conclude(check, CHECK_RUN, "its last attempt did not succeed");
-    if (flags & RECORD_DOUBTFUL)
+    if (state.success == SUCCESS_DOUBTFUL)
         return conclude(check, CHECK_RUN, "its last success was in doubt");
     if (!may_be_reused(check))
-        return conclude(check, CHECK_RUN, "%s", why_never_reused(module_of(check)->spec));
-    if (flags & RECORD_INPUTS_CHANGED && module_of(check)->spec->reuse != REUSE_ALWAYS)
+        return conclude(check, CHECK_RUN, "%s", why_never_reused(spec));
+    if (state.success == SUCCESS_UNSTEADY && spec->reuse != REUSE_ALWAYS)
         return conclude(check, CHECK_RUN, "an input changed during its last attempt");
     return false;
 }
@@ -257,16 +259,18 @@ static bool conclude_need_changed(struct check *check, uint32_t need, const stru
 {
     const struct reuse *reuse = check->snapshot.reuse;
     const struct module *module = plan_module(reuse->plan, need);
+    const struct module_record *record;
 
     for (size_t i = 0; node_is_join(module->kind) && i < module->needs.count; i++)
         if (reuse_result(reuse, module->needs.items[i].node)->changed)
             module = plan_module(reuse->plan, module->needs.items[i].node);
+    record = reuse_result(reuse, plan_id(reuse->plan, module))->record;
     if (node_is_join(module->kind))
         return conclude_changed(check, part, "has other instances or outputs");
     if (!module->outputs.count)
         return conclude(check, CHECK_RUN, "its prerequisite %s has no outputs, and ran",
                         module->shown_name);
-    if (result_is_stamp(reuse_result(reuse, plan_id(reuse->plan, module))->digest))
+    if (record && record->result_kind == RESULT_OF_ATTEMPT)
         return conclude(check, CHECK_RUN, "its prerequisite %s has only empty outputs, and ran",
                         module->shown_name);
     return conclude(check, CHECK_RUN, "its prerequisite %s gave another result",
@@ -384,7 +388,7 @@ static void conclude_unchanged(struct check *check)
 bool check_begin(struct check *check, struct reuse *reuse, uint32_t id)
 {
     const struct module_result *result = reuse_result(reuse, id);
-    bool has_job = result->record && result->record->flags & RECORD_REMOTE;
+    bool has_job = result->record && result->record->state.later == LATER_REMOTE;
     const struct part *outdated;
 
     free(check->why);
@@ -459,7 +463,7 @@ static void judge_job(struct check *check)
 
 void check_end(struct check *check)
 {
-    if (result_of(check)->record->flags & RECORD_REMOTE) {
+    if (result_of(check)->record->state.later == LATER_REMOTE) {
         judge_job(check);
         return;
     }

@@ -72,7 +72,7 @@ static struct digest old_result(struct snapshot *snapshot, uint32_t need)
     const struct module_record *record = reuse_result(snapshot->reuse, need)->record;
     const struct strings *outputs = &plan_module(snapshot->reuse->plan, need)->outputs;
 
-    if (record->run <= record_of(snapshot)->run || result_is_stamp(record->result))
+    if (record->run <= record_of(snapshot)->run || record->result_kind == RESULT_OF_ATTEMPT)
         return record->result;
     return digest_together(snapshot, *outputs, SCAN_OUTPUT, false).content;
 }
@@ -284,12 +284,12 @@ static void store(struct reuse *reuse, struct module_record *record, part_array 
 /* Lists what is at the paths as the module's own, though its content is not known. */
 static void claim(struct module_record *record, const struct strings *paths, part_array *parts)
 {
-    record->flags |= RECORD_IRREPLACEABLE;
+    record_state_change(&record->state, RECORD_OUTPUTS_IRREPLACEABLE);
     array_each (path, paths) {
         if (!path_exists(*path))
             continue;
         parts_add(parts, PART_OUTPUT, *path, (struct digest){0});
-        if (!(record->flags & RECORD_SUCCEEDED))
+        if (record->state.success == SUCCESS_NONE)
             array_last(parts).flags = OUTPUT_UNFINISHED;
     }
 }
@@ -318,7 +318,7 @@ static void convert_success(struct snapshot *snapshot, struct module_record *rec
     else
         add_key(snapshot, &parts);
     if (has_outputs) {
-        record->flags &= ~RECORD_IRREPLACEABLE;
+        record_state_change(&record->state, RECORD_OUTPUTS_REPLACEABLE);
         array_each (output, &snapshot->outputs)
             parts_add(&parts, PART_OUTPUT, output->path, output->tree.content);
     } else {
@@ -369,9 +369,9 @@ void format_1_convert(struct snapshot *snapshot, struct reuse *reuse, uint32_t i
     if (!ledger_find_old_key(reuse->records.ledger, record->row, &old))
         return;
     snapshot_begin(snapshot, reuse, id);
-    if (record->flags & RECORD_SUCCEEDED && !has_key(record))
+    if (record->state.success != SUCCESS_NONE && !has_key(record))
         convert_success(snapshot, record, old);
-    else if (record->flags & RECORD_REMOTE && !record->open_parts.size)
+    else if (record->state.later == LATER_REMOTE && !record->open_parts.size)
         convert_job(snapshot, record, old);
     if (!reuse->options.is_dry)
         ledger_forget_old_key(reuse->records.ledger, record->row);

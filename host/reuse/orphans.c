@@ -86,7 +86,7 @@ static orphan_output_array find_orphans(const struct reuse *reuse, enum orphans 
 
         if (family == NOWHERE || plan_module(plan, family)->spec->orphans != (int)setting)
             continue;
-        if (record->flags & RECORD_ORPHANED)
+        if (record->state.is_orphaned)
             continue;
         paths = recorded_paths(record);
         array_each (path, &paths)
@@ -326,7 +326,7 @@ void orphans_set_aside(struct reuse *reuse)
         }
         reuse->report.orphaned++;
         reuse->report.bytes += bytes;
-        orphan->record->flags |= RECORD_ORPHANED;
+        record_state_change(&orphan->record->state, RECORD_ORPHANED);
         records_write(&reuse->records, orphan->record);
     }
     finish_orphans(&orphans);
@@ -336,18 +336,18 @@ void orphans_welcome_back(struct reuse *reuse, uint32_t id)
 {
     struct module_record *record = reuse_result(reuse, id)->record;
 
-    if (!record || !(record->flags & RECORD_ORPHANED) || reuse->options.is_dry)
+    if (!record || !record->state.is_orphaned || reuse->options.is_dry)
         return;
     array_each (output, &plan_module(reuse->plan, id)->outputs)
         if (aside_put_back(&reuse->aside, SHELF_ORPHANS, *output))
             reuse->report.bytes -= tree_size(*output);
-    record->flags &= ~RECORD_ORPHANED;
+    record_state_change(&record->state, RECORD_WELCOMED_BACK);
     records_write(&reuse->records, record);
     reuse_files_changed(reuse);
 }
 
 bool orphans_would_put_back(const struct reuse *reuse, uint32_t id, const char *output)
 {
-    return reuse_result(reuse, id)->record->flags & RECORD_ORPHANED &&
+    return reuse_result(reuse, id)->record->state.is_orphaned &&
            aside_has(&reuse->aside, SHELF_ORPHANS, output);
 }

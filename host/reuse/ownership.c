@@ -52,7 +52,7 @@ static struct ownership as_recorded(const struct module_record *record, const st
 {
     return (struct ownership){
         .owner = OWNED_BY_PLAN,
-        .has_digest = !(record->flags & RECORD_IRREPLACEABLE),
+        .has_digest = !record->state.is_irreplaceable,
         .digest = part->digest,
         .is_unfinished = part->flags & OUTPUT_UNFINISHED,
     };
@@ -65,10 +65,10 @@ struct ownership ownership_of(struct reuse *reuse, uint32_t id, const part_array
     const struct part *part = parts_find(recorded, part_id(PART_OUTPUT, output));
     struct output_owner other;
 
-    if (part && !(part->flags & OUTPUT_DELETED) && !(record->flags & RECORD_ORPHANED))
+    if (part && !(part->flags & OUTPUT_DELETED) && !record->state.is_orphaned)
         return as_recorded(record, part);
     /* A job that is still running has not recorded its paths yet. */
-    if (record && record->flags & RECORD_OPEN)
+    if (record_state_is_open(records_state(record)))
         return (struct ownership){.owner = OWNED_BY_PLAN};
     if (!path_exists(output))
         return (struct ownership){.owner = OWNED_BY_NOBODY};

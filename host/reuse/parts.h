@@ -46,7 +46,10 @@ struct part {
     uint8_t kind;  /* enum part_kind */
     uint8_t flags; /* of enum part_flag */
     uint64_t id;   /* tells the parts of one list apart, whatever masking makes of their names */
-    struct digest digest;
+    union {
+        struct digest digest;
+        int64_t bytes; /* for an output of an open attempt: the size of what was there */
+    };
     const char *name; /* borrowed */
 };
 

@@ -90,7 +90,7 @@ static bool is_owned_output(const struct module_record *record, const struct par
 {
     if (part->kind != PART_OUTPUT && part->kind != PART_FORMER_OUTPUT)
         return false;
-    return !(part->flags & OUTPUT_DELETED) && !(record->flags & RECORD_ORPHANED);
+    return !(part->flags & OUTPUT_DELETED) && !record->state.is_orphaned;
 }
 
 /* Where two records list a path, the one that made it last owns it. */

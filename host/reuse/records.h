@@ -36,6 +36,12 @@ struct module_record *records_add(struct module_records *records, const char *na
                                   const char *shown_name);
 void records_write(struct module_records *records, struct module_record *record);
 
+/* For NULL, that of a module of which nothing is known. */
+static inline struct record_state records_state(const struct module_record *record)
+{
+    return record ? record->state : (struct record_state){0};
+}
+
 /* The result lasts as long as the records. */
 struct packed_parts records_pack(struct module_records *records, part_array *parts);
 /* Replaces what parts holds. The record may be NULL. */

@@ -12,6 +12,7 @@
 #include "util/folder.h"
 #include "util/path.h"
 #include "util/tree_walk.h"
+#include <assert.h>
 
 static const struct module *module_of(const struct replacement *replacement)
 {
@@ -35,7 +36,7 @@ void replacement_begin(struct replacement *replacement, struct reuse *reuse, uin
     snapshot_begin(&replacement->snapshot, reuse, id);
     /* They are read to learn whether they can be made again. A running job's are not ready. */
     array_each (output, &replacement->snapshot.outputs)
-        output->is_skipped = record && record->flags & RECORD_OPEN;
+        output->is_skipped = record_state_is_open(records_state(record));
 }
 
 static void unlock_outputs(struct replacement *replacement)
@@ -151,7 +152,8 @@ static void add_open_outputs(struct snapshot *snapshot, bool is_adopted, part_ar
     array_each (output, &snapshot->outputs) {
         const struct part *earlier = parts_find(&recorded, part_id(PART_OUTPUT, output->path));
 
-        parts_add(parts, PART_OUTPUT, output->path, (struct digest){.low = output->tree.bytes});
+        parts_add(parts, PART_OUTPUT, output->path, (struct digest){0});
+        array_last(parts).bytes = output->tree.bytes;
         if (!is_adopted)
             array_last(parts).flags = classify(snapshot, &recorded, output);
         else if (earlier)
@@ -171,11 +173,9 @@ void replacement_open(struct replacement *replacement, int attempt, bool remote,
     replacement->key = parts_key(&parts);
     add_open_outputs(snapshot, is_adopted, &parts);
     record = record_of(replacement);
-    record->flags |= RECORD_OPEN;
-    if (remote)
-        record->flags |= RECORD_REMOTE;
+    record_state_change(&record->state, remote ? RECORD_OPENED_REMOTELY : RECORD_OPENED);
     if (module_spec_has_one_attempt(module_of(replacement)->spec))
-        record->flags |= RECORD_HELD;
+        record_state_change(&record->state, RECORD_HELD);
     if (!is_adopted)
         record->open_started_ms = leftovers_clock_ms();
     replacement->started_ms = record->open_started_ms;
@@ -227,7 +227,7 @@ const char *replacement_problem(const struct replacement *replacement)
 
 static void close_record(struct reuse *reuse, struct module_record *record)
 {
-    record->flags &= ~(RECORD_OPEN | RECORD_REMOTE);
+    assert(!record_state_is_open(record->state));
     record->open_parts = (struct packed_parts){0};
     records_write(&reuse->records, record);
 }
@@ -257,7 +257,7 @@ static const struct module_record *find_earlier_success(const struct replacement
 {
     const struct strings *outputs = &module_of(replacement)->outputs;
 
-    if (record_of(replacement)->flags & RECORD_SUCCEEDED)
+    if (record_of(replacement)->state.success != SUCCESS_NONE)
         return record_of(replacement);
     if (!replacement->is_adoption || !outputs->count)
         return NULL;
@@ -291,10 +291,12 @@ static bool has_same_outputs(struct replacement *replacement, const struct modul
     return is_same && recorded_outputs == outputs->count;
 }
 
-/* What those that need the module see of it. */
-static struct digest choose_result(struct replacement *replacement, uint64_t tag)
+/* Chooses what those that need the module see of it. */
+static void set_result(struct replacement *replacement, uint64_t tag)
 {
     const struct module_record *earlier = find_earlier_success(replacement);
+    struct module_record *record = record_of(replacement);
+    bool has_worked = !replacement->is_remake && !replacement->is_adoption;
     struct digest content = {0};
     int64_t bytes = 0;
 
@@ -303,40 +305,42 @@ static struct digest choose_result(struct replacement *replacement, uint64_t tag
         bytes += output->tree.bytes;
     }
     /* Empty outputs say nothing, so each time that the work is done gives a new result. */
-    if (!bytes && !replacement->is_remake && !replacement->is_adoption)
-        return result_of_stamp(tag);
-    if (earlier && has_same_outputs(replacement, earlier))
-        return earlier->result;
-    return bytes ? content : result_of_stamp(tag);
+    if ((bytes || !has_worked) && earlier && has_same_outputs(replacement, earlier)) {
+        record->result = earlier->result;
+        record->result_kind = earlier->result_kind;
+    } else if (bytes) {
+        record->result = content;
+        record->result_kind = RESULT_OF_CONTENT;
+    } else {
+        record->result = digest_of(&tag, sizeof tag);
+        record->result_kind = RESULT_OF_ATTEMPT;
+    }
 }
 
-/* parts has the key. */
-static void record_result(struct replacement *replacement, part_array *parts, uint64_t tag,
-                          unsigned flags)
+/* parts has the key. The caller closes the record. */
+static void record_result(struct replacement *replacement, part_array *parts, uint64_t tag)
 {
     struct snapshot *snapshot = &replacement->snapshot;
     struct reuse *reuse = snapshot->reuse;
     struct module_record *record = record_of(replacement);
     struct module_result *result = reuse_result(reuse, snapshot->id);
     part_array recorded = {0};
-    struct digest digest;
+    struct digest earlier = record->result;
 
     records_unpack(record, &recorded);
-    digest = choose_result(replacement, tag);
+    set_result(replacement, tag);
     array_each (output, &snapshot->outputs) {
         parts_add(parts, PART_OUTPUT, output->path, output->tree.content);
         if (output->tree.status == SCAN_MISSING)
             array_last(parts).flags = OUTPUT_DELETED;
     }
     add_former_outputs(&recorded, parts);
-    result->changed |= !digest_equal(digest, record->result);
-    record->flags = RECORD_SUCCEEDED | flags;
+    result->changed |= !digest_equal(earlier, record->result);
+    record_state_change(&record->state, RECORD_SUCCEEDED);
     record->run = reuse->aside.run;
     record->ended_ms = clock_wall_ms();
-    record->result = digest;
     record->parts = records_pack(&reuse->records, parts);
-    close_record(reuse, record);
-    reuse_settle(reuse, snapshot->id, digest);
+    reuse_settle(reuse, snapshot->id, record->result);
     audit_note_outputs(snapshot);
     free(recorded.items);
 }
@@ -345,24 +349,25 @@ void replacement_succeed(struct replacement *replacement, uint64_t tag, bool is_
 {
     struct snapshot *snapshot = &replacement->snapshot;
     struct source_changes changes = changes_find(&replacement->before, snapshot);
-    unsigned flags = 0;
+    struct module_record *record = record_of(replacement);
     part_array parts = {0};
 
-    if (changes.inputs_changed)
-        flags |= RECORD_INPUTS_CHANGED;
-    if (is_doubtful)
-        flags |= RECORD_DOUBTFUL;
-    if (changes.inputs_vanished || changes.named_vanished)
-        flags |= RECORD_IRREPLACEABLE;
-    /* A partial download that it has finished and renamed is its own work. */
-    if (replacement->leftovers.has_moved_file && !module_of(replacement)->updates.count)
-        flags |= RECORD_IRREPLACEABLE;
-    shelving_retire_previous(snapshot->reuse, record_of(replacement));
+    shelving_retire_previous(snapshot->reuse, record);
     array_each (part, &snapshot->parts)
         array_push(&parts, *part);
     changes_add_parts(&replacement->before, snapshot, &parts);
     reuse_result(snapshot->reuse, snapshot->id)->ran = true;
-    record_result(replacement, &parts, tag, flags);
+    record_result(replacement, &parts, tag);
+    if (changes.inputs_changed)
+        record_state_change(&record->state, RECORD_INPUTS_CHANGED);
+    if (is_doubtful)
+        record_state_change(&record->state, RECORD_DOUBTED);
+    if (changes.inputs_vanished || changes.named_vanished)
+        record_state_change(&record->state, RECORD_OUTPUTS_IRREPLACEABLE);
+    /* A partial download that it has finished and renamed is its own work. */
+    if (replacement->leftovers.has_moved_file && !module_of(replacement)->updates.count)
+        record_state_change(&record->state, RECORD_OUTPUTS_IRREPLACEABLE);
+    close_record(snapshot->reuse, record);
     unlock_outputs(replacement);
     free(parts.items);
 }
@@ -382,7 +387,9 @@ void replacement_adopt(struct replacement *replacement, uint64_t tag)
             *part = *old;
     }
     free(recorded.items);
-    record_result(replacement, &parts, tag, RECORD_IRREPLACEABLE);
+    record_result(replacement, &parts, tag);
+    record_state_change(&record_of(replacement)->state, RECORD_OUTPUTS_IRREPLACEABLE);
+    close_record(replacement->snapshot.reuse, record_of(replacement));
     free(parts.items);
 }
 
@@ -420,9 +427,9 @@ static bool gathered_inputs_vanished(const struct reuse *reuse, const struct mod
 /* Putting outputs back undoes a failed attempt only where they are all that the module changes. */
 static void note_failure(struct module_record *record, bool has_other_effects)
 {
-    record->flags |= RECORD_FAILED_BEFORE;
+    record_state_change(&record->state, RECORD_FAILED);
     if (has_other_effects)
-        record->flags |= RECORD_SPOILT;
+        record_state_change(&record->state, RECORD_SPOILT);
 }
 
 /*
@@ -444,12 +451,13 @@ void replacement_fail(struct replacement *replacement, enum attempt_end end)
     struct module_record *record = record_of(replacement);
     struct source_changes changes = changes_find(&replacement->before, snapshot);
     bool has_moved_file = replacement->leftovers.has_moved_file;
-    bool is_held = end == ATTEMPT_STOPPED && record->flags & RECORD_HELD;
+    bool is_held = end == ATTEMPT_STOPPED && record->state.is_held;
     bool is_precious =
         changes.inputs_vanished || changes.named_vanished || has_moved_file || is_held;
 
     if (end == ATTEMPT_NEVER_STARTED) {
         shelving_restore_previous(snapshot->reuse, record, SHELF_KEPT);
+        note_failure(record, false);
     } else {
         replacement->inputs_lost = changes.inputs_vanished || temporary_inputs_vanished(snapshot);
         replacement->inputs_lost |= gathered_inputs_vanished(snapshot->reuse, module);
@@ -459,7 +467,7 @@ void replacement_fail(struct replacement *replacement, enum attempt_end end)
         note_failure(record, !module->outputs.count || module->updates.count);
     }
     if (!is_held)
-        record->flags &= ~RECORD_HELD;
+        record_state_change(&record->state, RECORD_RELEASED);
     close_record(snapshot->reuse, record);
     unlock_outputs(replacement);
 }

@@ -107,8 +107,8 @@ void reuse_finish(struct reuse *reuse)
 
 static void force(struct reuse *reuse, struct module_record *record)
 {
-    if (record && record->flags & RECORD_SUCCEEDED && !(record->flags & RECORD_FORCED)) {
-        record->flags |= RECORD_FORCED;
+    if (records_state(record).success != SUCCESS_NONE) {
+        record_state_change(&record->state, RECORD_FORCED);
         records_write(&reuse->records, record);
     }
 }

@@ -30,17 +30,6 @@ struct module_result {
     file_digest_array files; /* of its outputs as they were recorded, for the audit */
 };
 
-/* The result of outputs that say nothing: it is new for each attempt, by the attempt's tag. */
-static inline struct digest result_of_stamp(uint64_t tag)
-{
-    return (struct digest){.low = tag, .high = tag};
-}
-
-static inline bool result_is_stamp(struct digest result)
-{
-    return result.low == result.high;
-}
-
 /* What has been set aside in this run, for its summary. */
 struct aside_report {
     size_t replaced, failed, kept, put_back, orphaned;

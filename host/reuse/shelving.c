@@ -24,12 +24,6 @@ static void count_move(struct reuse *reuse, enum shelf shelf, const struct part 
     }
 }
 
-/* In the list of an open attempt, an output's digest holds the size of what was there. */
-static int64_t previous_bytes(const struct part *output)
-{
-    return (int64_t)output->digest.low;
-}
-
 static char *move_one_away(struct reuse *reuse, const struct part *output)
 {
     const char *path = output->name;
@@ -71,7 +65,7 @@ void shelving_retire_previous(struct reuse *reuse, const struct module_record *r
             continue;
         if (aside_reshelve(&reuse->aside, SHELF_PREVIOUS, shelf, part->name)) {
             count_move(reuse, shelf, part);
-            reuse->report.bytes += previous_bytes(part);
+            reuse->report.bytes += part->bytes;
         }
     }
     free(parts.items);

@@ -34,7 +34,7 @@ static bool dispose_of(struct reuse *reuse, const struct module_record *record, 
 {
     if (!path_exists(path))
         return true;
-    if (record->flags & RECORD_IRREPLACEABLE || !is_recorded(reuse, path, part))
+    if (record->state.is_irreplaceable || !is_recorded(reuse, path, part))
         return false;
     if (tree_remove(path))
         return true;
@@ -227,9 +227,11 @@ void temporaries_retain(struct reuse *reuse, uint32_t reader)
 /* When a module's result was last new, as far as is known; NEVER if it has no good one. */
 static int64_t changed_ms(const struct module_result *result)
 {
-    if (!result->record || !(result->record->flags & RECORD_SUCCEEDED))
+    struct record_state state = records_state(result->record);
+
+    if (state.success == SUCCESS_NONE)
         return NEVER;
-    if (!result->settled && result->record->flags & (RECORD_FAILED_BEFORE | RECORD_FORCED))
+    if (!result->settled && (state.later == LATER_FAILED || state.success == SUCCESS_FORCED))
         return NEVER;
     return result->ran && !result->changed ? 0 : result->record->ended_ms;
 }

@@ -10,7 +10,7 @@ static void give_up(struct attempt *attempt, const char *why)
 {
     const struct module *module = attempt_module(attempt);
     struct module_result *result = reuse_result(attempt->context->reuse, attempt->step.module);
-    bool is_held = result->record && result->record->flags & RECORD_HELD;
+    bool is_held = result->record && result->record->state.is_held;
     char *message = xasprintf("it cannot be adopted: %s", why);
 
     result->is_unadoptable = true;

@@ -142,7 +142,7 @@ static void sources_are_read(void *data)
 
     if (attempt->is_cancelled)
         attempt_drop(attempt);
-    else if (record && record->flags & RECORD_REMOTE)
+    else if (record && record->state.later == LATER_REMOTE)
         attempt_take_over(attempt);
     else if (check_is_adopted(reuse, attempt->step.module))
         attempt_adopt(attempt);

@@ -58,9 +58,9 @@ static void make_due(struct rehearsal *rehearsal, uint32_t id)
     const struct check *check = &rehearsal->check;
     struct module_result *result = reuse_result(&rehearsal->reuse, id);
     enum forecast forecast = forecast_of_due(rehearsal, id);
-    bool has_result = result->record && result->record->flags & RECORD_SUCCEEDED;
+    bool has_result = result->record && result->record->state.success != SUCCESS_NONE;
     bool says_nothing = !plan_module(rehearsal->plan, id)->outputs.count ||
-                        (has_result && result->record->result.low == result->record->result.high);
+                        (has_result && result->record->result_kind == RESULT_OF_ATTEMPT);
     index_array remade = {0};
 
     foresee(rehearsal, id, forecast, xstrdup(check->why));

@@ -72,7 +72,7 @@ void recover_from_dead_runs(struct run_context *context)
     while ((dead = ledger_next_dead_run(context->ledger, dead)) != MULLIGAN_UNSET)
         close_dead_run(context, dead);
     array_each (record, &context->reuse->records.all)
-        if ((*record)->flags & RECORD_OPEN && !((*record)->flags & RECORD_REMOTE))
+        if ((*record)->state.later == LATER_OPEN)
             replacement_recover(context->reuse, *record);
 }
 
@@ -89,7 +89,7 @@ void recover_abandon_jobs(struct run_context *context)
         struct module_record *record = *item;
         struct attempt_record old;
 
-        if (!(record->flags & RECORD_REMOTE) || !has_left_plan(context, record))
+        if (record->state.later != LATER_REMOTE || !has_left_plan(context, record))
             continue;
         if (ledger_find_attempt(context->ledger, record->open_run, record->name,
                                 record->open_attempt, &old)) {

@@ -15,7 +15,7 @@ bool steps_check_files(struct reuse *reuse, struct errors *errors)
 
 static bool may_be_adopted(const struct reuse *reuse, const struct module_record *record)
 {
-    if (!(record->flags & RECORD_REMOTE))
+    if (record->state.later != LATER_REMOTE)
         return false;
     if (record->module != NOWHERE)
         return plan_module(reuse->plan, record->module)->selected;

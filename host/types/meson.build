@@ -3,5 +3,6 @@ host_sources += files(
   'failure.c',
   'history.c',
   'location.c',
+  'record_state.c',
   'verdict.c',
 )

@@ -3,6 +3,7 @@
 
 #include "events/journal.h"
 #include "ledger/db.h"
+#include "ledger/modules.h"
 #include "ledger/prune.h"
 #include "report/summary.h"
 #include "util/file.h"
@@ -140,7 +141,38 @@ TEST(a_migrated_ledger_has_the_columns_of_a_new_one)
     assert_statuses(1, "fetch=success use=failed");
 }
 
-TEST(so_has_one_of_format_2)
+static struct record_state state_after_migration(int flags)
+{
+    struct module_record record;
+    struct cursor cursor;
+
+    load_recorded("format-2.sql", short_printf("UPDATE module SET flags = %d", flags).text);
+    reopen(LEDGER_READ);
+    cursor = ledger_module_records_named(ledger, "fetch");
+    assert_true(ledger_next_module_record(&cursor, &record));
+    assert_int_equal(record.result_kind, RESULT_OF_CONTENT);
+    return record.state;
+}
+
+TEST(the_flags_of_a_forced_remote_job_become_states)
+{
+    struct record_state state = state_after_migration(1 + 4 + 16 + 32 + 256 + 512 + 2048);
+
+    assert_int_equal(state.success, SUCCESS_FORCED);
+    assert_int_equal(state.later, LATER_REMOTE);
+    assert_true(state.is_held && !state.is_irreplaceable && !state.is_orphaned);
+}
+
+TEST(so_do_those_of_an_adopted_orphan)
+{
+    struct record_state state = state_after_migration(1 + 64 + 128);
+
+    assert_int_equal(state.success, SUCCESS_GOOD);
+    assert_int_equal(state.later, LATER_NONE);
+    assert_true(!state.is_held && state.is_irreplaceable && state.is_orphaned);
+}
+
+TEST(a_ledger_of_format_2_gets_the_names_of_its_runners)
 {
     struct attempt_record attempt;
 
@@ -483,7 +515,9 @@ TEST(successes_never_push_failures_out)
 #define RUN_IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 MAIN(RUN_IN_FOLDER(a_migrated_ledger_has_the_columns_of_a_new_one),
-     RUN_IN_FOLDER(so_has_one_of_format_2),
+     RUN_IN_FOLDER(a_ledger_of_format_2_gets_the_names_of_its_runners),
+     RUN_IN_FOLDER(the_flags_of_a_forced_remote_job_become_states),
+     RUN_IN_FOLDER(so_do_those_of_an_adopted_orphan),
      RUN_IN_FOLDER(the_recorded_ledger_of_this_format_has_them_too),
      RUN_IN_FOLDER(a_reader_migrates_only_its_own_copy),
      RUN_IN_FOLDER(a_migration_that_fails_late_changes_nothing),

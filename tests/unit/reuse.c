@@ -54,13 +54,13 @@ TEST(a_key_ignores_order_and_outputs)
 }
 
 static void add_record(struct module_records *records, const char *name, int64_t run,
-                       const char *output, unsigned flags)
+                       const char *output, bool is_orphaned)
 {
     struct module_record *record = records_add(records, name, name);
     part_array parts = {0};
 
     parts_add(&parts, PART_OUTPUT, output, numbered(run));
-    record->flags = RECORD_SUCCEEDED | flags;
+    record->state = (struct record_state){.success = SUCCESS_GOOD, .is_orphaned = is_orphaned};
     record->run = run;
     record->parts = records_pack(records, &parts);
     records_write(records, record);
@@ -73,13 +73,13 @@ TEST(a_path_belongs_to_the_record_that_made_it_last)
     struct module_records records;
 
     records_load(&records, ledger, false);
-    add_record(&records, "first", 1, "out", 0);
-    add_record(&records, "last", 3, "out", 0);
-    add_record(&records, "second", 2, "out", 0);
-    add_record(&records, "gone", 4, "aside", RECORD_ORPHANED);
+    add_record(&records, "first", 1, "out", false);
+    add_record(&records, "last", 3, "out", false);
+    add_record(&records, "second", 2, "out", false);
+    add_record(&records, "gone", 4, "aside", true);
     records_finish(&records);
     records_load(&records, ledger, true);
-    add_record(&records, "dry", 5, "out", 0);
+    add_record(&records, "dry", 5, "out", false);
     records_finish(&records);
 
     records_load(&records, ledger, false);
