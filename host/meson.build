@@ -30,6 +30,7 @@ layers = [
   'report',
   'events',
   'replay',
+  'project',
   'run',
   'exec',
   'cli',

@@ -3,7 +3,7 @@
 #define CLI_COMMAND_H
 
 #include "config/keys.h"
-#include "run/project.h"
+#include "project/project.h"
 
 enum exit_status {
     EXIT_OK,

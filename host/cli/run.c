@@ -1,12 +1,12 @@
 /* mulligan run: runs a plan, or shows what a run would do. */
 #include "cli/records.h"
 #include "events/events.h"
+#include "project/request.h"
 #include "report/aside_summary.h"
 #include "report/console.h"
 #include "report/json.h"
 #include "report/summary.h"
 #include "run/preview.h"
-#include "run/request.h"
 #include "secrets/mask.h"
 #include "util/format.h"
 

@@ -3,10 +3,10 @@
 #define RUN_ATTEMPT_H
 
 #include "proc/task.h"
+#include "project/runners.h"
 #include "reuse/replacement.h"
 #include "run/attempts.h"
 #include "run/job_values.h"
-#include "run/runners.h"
 
 /*
  *     PREPARING -> RECORDED -> RUNNING -> CLOSING

@@ -2,8 +2,8 @@
 #ifndef RUN_CONTEXT_H
 #define RUN_CONTEXT_H
 
+#include "project/project.h"
 #include "reuse/reuse.h"
-#include "run/project.h"
 #include "schedule/schedule.h"
 
 /* What a module takes from one step to the next. The strings are owned, masked, and may be NULL. */

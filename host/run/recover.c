@@ -6,8 +6,8 @@
 #include "events/journal.h"
 #include "ledger/attempts.h"
 #include "proc/process.h"
+#include "project/runners.h"
 #include "reuse/replacement.h"
-#include "run/runners.h"
 #include "util/format.h"
 #include "util/path.h"
 

@@ -2,8 +2,8 @@
 #ifndef RUN_RUN_H
 #define RUN_RUN_H
 
+#include "project/project.h"
 #include "reuse/reuse.h"
-#include "run/project.h"
 
 struct run_options {
     const char *subject; /* what the ledger calls the run; masked */

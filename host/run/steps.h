@@ -2,8 +2,8 @@
 #ifndef RUN_STEPS_H
 #define RUN_STEPS_H
 
+#include "project/project.h"
 #include "reuse/reuse.h"
-#include "run/project.h"
 #include "schedule/schedule.h"
 
 /* What must hold before anything starts: no foreign file or orphan is in the way. */

@@ -1,6 +1,6 @@
 /* The folder that holds a plan's ledger, logs and set-aside files, or exec's ledger. */
-#ifndef RUN_STATE_H
-#define RUN_STATE_H
+#ifndef PROJECT_STATE_H
+#define PROJECT_STATE_H
 
 #include "ledger/ledger.h"
 

@@ -1,6 +1,6 @@
 /* Which folder holds the state, where that is not beside a plan. The caller frees the paths. */
-#ifndef RUN_STATE_FOLDER_H
-#define RUN_STATE_FOLDER_H
+#ifndef PROJECT_STATE_FOLDER_H
+#define PROJECT_STATE_FOLDER_H
 
 #include <stdint.h>
 

@@ -2,7 +2,7 @@
  * The lock is on the plan's folder, at an offset that stands for its name. So it holds however an
  * editor replaces the file.
  */
-#include "run/plan_lock.h"
+#include "project/plan_lock.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,10 +1,10 @@
 /* A plan with its chains loaded and its needs weighed against the machine: ready to run. */
-#ifndef RUN_PROJECT_H
-#define RUN_PROJECT_H
+#ifndef PROJECT_PROJECT_H
+#define PROJECT_PROJECT_H
 
 #include "chain/chain.h"
 #include "plan/plan.h"
-#include "run/state.h"
+#include "project/state.h"
 #include "schedule/admission.h"
 
 /* What the command line says. Unset is NULL, empty or MULLIGAN_UNSET. */

@@ -1,6 +1,6 @@
 /* Lets one process at a time run a plan, whatever --state says. */
-#ifndef RUN_PLAN_LOCK_H
-#define RUN_PLAN_LOCK_H
+#ifndef PROJECT_PLAN_LOCK_H
+#define PROJECT_PLAN_LOCK_H
 
 #include <stdbool.h>
 #include <stdint.h>

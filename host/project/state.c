@@ -1,13 +1,13 @@
 /* Opens a state folder and its ledger. */
-#include "run/state.h"
+#include "project/state.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "outputs/ignore.h"
-#include "run/plan_lock.h"
-#include "run/state_folder.h"
+#include "project/plan_lock.h"
+#include "project/state_folder.h"
 #include "util/file.h"
 #include "util/folder.h"
 #include "util/path.h"

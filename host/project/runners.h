@@ -1,6 +1,6 @@
 /* The runners that a plan can name. */
-#ifndef RUN_RUNNERS_H
-#define RUN_RUNNERS_H
+#ifndef PROJECT_RUNNERS_H
+#define PROJECT_RUNNERS_H
 
 #include "runner/runner.h"
 

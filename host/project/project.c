@@ -1,5 +1,5 @@
 /* Loads a plan and its chains, and checks that this machine can run it. */
-#include "run/project.h"
+#include "project/project.h"
 
 #include <assert.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 
 #include "proc/machine.h"
 #include "proc/malloc_tuning.h"
-#include "run/runners.h"
+#include "project/runners.h"
 #include "secrets/mask.h"
 #include "util/executable.h"
 #include "util/format.h"

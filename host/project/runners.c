@@ -1,5 +1,5 @@
 /* Makes the table of runner types from the list in types/runner_kind.h. */
-#include "run/runners.h"
+#include "project/runners.h"
 
 #define DECLARATION(constant, name, type) extern const struct runner_type type;
 RUNNERS(DECLARATION)

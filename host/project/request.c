@@ -1,5 +1,5 @@
 /* Writes and reads the request of a run: {"set": ["KEY=VALUE", "SECRET"], "modules": [NAME]}. */
-#include "run/request.h"
+#include "project/request.h"
 
 #include <inttypes.h>
 #include <jansson.h>

@@ -1,10 +1,10 @@
 /*
  * What a run was asked to do, kept so that --resume can ask for the same: --set and named modules.
  */
-#ifndef RUN_REQUEST_H
-#define RUN_REQUEST_H
+#ifndef PROJECT_REQUEST_H
+#define PROJECT_REQUEST_H
 
-#include "run/project.h"
+#include "project/project.h"
 
 /* As JSON, or NULL if there is nothing to keep. A secret's value is left out. Owned. */
 char *request_encode(const struct project_options *options);

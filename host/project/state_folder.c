@@ -1,5 +1,5 @@
 /* Chooses a state folder. One under --state has a note that says whose it is. */
-#include "run/state_folder.h"
+#include "project/state_folder.h"
 
 #include <limits.h>
 #include <pwd.h>
