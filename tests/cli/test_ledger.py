@@ -123,7 +123,7 @@ def test_a_run_keeps_all_that_a_recorded_ledger_held(recorded):
     before = recorded.ledger()
     recorded("run", status=1)
     assert recorded.ledger("--run", "1") == before
-    assert query(recorded / LEDGER, "PRAGMA user_version") == 2
+    assert query(recorded / LEDGER, "PRAGMA user_version") == 3
 
 
 GITLAB_TOKEN = "glpat-" + "Zq7x" * 5
