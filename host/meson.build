@@ -30,6 +30,7 @@ layers = [
   'report',
   'events',
   'replay',
+  'attempt',
   'project',
   'run',
   'exec',

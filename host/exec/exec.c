@@ -1,17 +1,17 @@
 /* The driver of exec: attempt, verdict, wait, and again. */
 #include "exec/exec.h"
 
-#include "chain/question.h"
+#include "attempt/attempt.h"
 #include "events/journal.h"
 #include "exec/exec_streams.h"
 #include "exec/title.h"
-#include "failure/record.h"
 #include "proc/machine.h"
 #include "proc/process_tree.h"
-#include "report/wording.h"
+#include "report/console.h"
 #include "runner/local.h"
 #include "schedule/retry.h"
 #include "secrets/mask.h"
+#include "util/format.h"
 #include "util/hash.h"
 #include "util/text.h"
 
@@ -28,21 +28,16 @@ struct exec {
     struct exec_streams streams;
     struct runner *runner;
     struct history history;
-    struct question question;
+    struct series series;
+    struct hearing hearing;
     char *folder;
-    uint64_t key;       /* the same for each run of this command in this folder */
-    int64_t started_ms; /* on loop_now_ms() */
-    int undecided;      /* failures that no policy decided */
+    uint64_t key; /* the same for each run of this command in this folder */
 
     /* The attempt that is running, or else the last. */
     struct job job;
     bool running;
     bool cut_short; /* its stdout is not to be trusted */
     sigset_t passed_on;
-
-    /* For the next attempt. */
-    int64_t memory_mb, timeout_ms;
-    char *last_error, *last_reason;
 
     int stop_signal;   /* the first that has told us to start nothing more, or 0 */
     bool typed_at_job; /* that was a Ctrl-C, which the command has had too */
@@ -122,68 +117,16 @@ static void clear_flag(void *flag)
     *(bool *)flag = false;
 }
 
-static int64_t spent_ms(const struct exec *exec)
-{
-    return loop_now_ms() - exec->started_ms;
-}
-
-static void finish_job(struct job *job)
-{
-    ending_finish(&job->ending);
-    free(job->doubt);
-}
-
-static void describe_job(struct exec *exec)
-{
-    int64_t deadline_ms = retry_deadline(&exec->spec, &exec->request->chain->retry);
-    int64_t limit_ms = retry_time_limit(exec->timeout_ms, deadline_ms, spent_ms(exec));
-    int number = exec->job.attempt + 1;
-
-    finish_job(&exec->job);
-    exec->job = (struct job){.module = exec->spec.name,
-                             .spec = &exec->spec,
-                             .cpus = exec->spec.cpus,
-                             .attempt = number,
-                             .memory_mb = exec->memory_mb,
-                             .timeout_ms = limit_ms,
-                             .timeout_is_deadline = limit_ms != exec->timeout_ms,
-                             .tag = tag_create(0),
-                             .over = clear_flag,
-                             .data = &exec->running};
-    ending_init(&exec->job.ending);
-}
-
-static struct attempt_record begin_attempt(struct exec *exec)
-{
-    const struct job *job = &exec->job;
-    struct attempt_record record = journal_new_attempt(0, job->module, job->attempt, job->attempt);
-
-    record.status = STATUS_RUNNING;
-    record.tag = job->tag;
-    record.key = exec->key;
-    record.own_retries = exec->spec.retries;
-    record.own_max_attempts = exec->spec.max_attempts;
-    record.own_deadline_ms = exec->spec.deadline_ms;
-    record.own_retry_delay_ms = exec->spec.retry_delay_ms;
-    record.facts.command = exec->spec.run;
-    record.facts.max_attempts = retry_limit(&exec->spec, &exec->request->chain->retry);
-    record.facts.memory_mb = job->memory_mb;
-    record.facts.timeout_ms = job->timeout_ms;
-    /* Not from the run's number: every user's first exec is run 1, and all would retry in step. */
-    record.facts.seed = hash_number(job->tag, job->attempt);
-    journal_begin_attempt(&record);
-    journal_commit(exec->errors);
-    return record;
-}
-
 static void run_job(struct exec *exec)
 {
-    struct variable last[] = {{.name = "MULLIGAN_LAST_ERROR", .value = exec->last_error},
-                              {.name = "MULLIGAN_LAST_REASON", .value = exec->last_reason}};
+    struct variable last[] = {{.name = "MULLIGAN_LAST_ERROR", .value = exec->series.error},
+                              {.name = "MULLIGAN_LAST_REASON", .value = exec->series.reason}};
     struct job *job = &exec->job;
 
-    if (exec->last_error)
+    if (exec->series.is_retry)
         job->variables = (struct variables){.items = last, .count = LENGTH(last)};
+    job->over = clear_flag;
+    job->data = &exec->running;
     sigemptyset(&exec->passed_on);
     exec->running = exec->runner->start(exec->runner, job, exec->errors);
     job->ending.cancelled = !exec->running;
@@ -215,31 +158,28 @@ static enum status status_of_attempt(const struct exec *exec)
     return STATUS_FAILED;
 }
 
-/* Sets *failure, for the caller to free, if the attempt failed. */
-static enum status attempt(struct exec *exec, struct mulligan_failure **failure)
+/* A failure is left in exec->hearing. */
+static enum status attempt(struct exec *exec)
 {
-    const struct ending *ending = &exec->job.ending;
-    struct attempt_record record;
+    struct job *job = &exec->job;
+    const struct ending *ending = &job->ending;
+    int number = job->attempt + 1;
+    struct attempt_record record = journal_new_attempt(0, exec->spec.name, number, number);
 
-    describe_job(exec);
-    record = begin_attempt(exec);
+    attempt_describe(job, &exec->series, exec->spec.name, number, tag_create(0));
+    record.key = exec->key;
+    record.facts.folder = exec->folder;
+    attempt_record_start(&record, job, &exec->series);
+    journal_commit(exec->errors);
+
     run_job(exec);
+
+    attempt_take_ending(&record, job, &exec->series);
     record.status = status_of_attempt(exec);
-    record.facts.ended_ms = clock_wall_ms();
-    record.facts.duration_ms = ending->duration_ms;
-    record.facts.spent_ms = spent_ms(exec);
-    record.facts.peak_memory_mb = ending->peak_memory_mb;
-    record.facts.exit_code = ending->exit_code;
-    record.facts.signal = ending->signal;
-    if (record.status == STATUS_FAILED) {
-        record.facts.folder = exec->folder;
-        record.facts.oom_kills = ending->oom_kills;
-        *failure = failure_create(&record.facts, ending, NULL);
-        record.facts = **failure;
-    }
-    journal_end_attempt(&record);
-    if (exec->job.doubt) {
-        char *message = xasprintf("warning: the command succeeded, but %s", exec->job.doubt);
+    hearing_finish(&exec->hearing);
+    exec->hearing.failure = attempt_record_end(&record, job, &exec->series, NULL);
+    if (job->doubt) {
+        char *message = xasprintf("warning: the command succeeded, but %s", job->doubt);
 
         journal_notice(message);
         free(message);
@@ -250,50 +190,25 @@ static enum status attempt(struct exec *exec, struct mulligan_failure **failure)
 }
 
 /* Returns false if a signal came before the verdict. */
-static bool ask_chain(struct exec *exec, const struct mulligan_failure *failure)
+static bool judge(struct exec *exec, struct retry_decision *retry)
 {
-    struct question *question = &exec->question;
+    struct hearing *hearing = &exec->hearing;
+    enum outcome outcome;
 
-    question->chain = exec->request->chain;
-    question->failure = failure;
-    question->history = &exec->history;
-    question->seen = HISTORY_ALL;
-    question_put(question);
-    while (question->open && !exec->stop_signal)
+    hearing->memory_ceiling_mb = MAX(machine_memory_mb(), exec->spec.memory_mb);
+    hearing_ask(hearing, &exec->series, &exec->history, NULL, NULL);
+    while (hearing->question.open && !exec->stop_signal)
         turn(exec);
-    question_abandon(question);
-    return !exec->stop_signal;
-}
-
-static struct retry_decision apply_verdict(struct exec *exec,
-                                           const struct mulligan_failure *failure)
-{
-    const struct verdict *verdict = &exec->question.verdict;
-    enum outcome outcome = verdict->decision.outcome;
-    struct retry_decision retry = retry_rule(
-        &(struct retry_case){.module = &exec->spec,
-                             .chain = &exec->request->chain->retry,
-                             .failure = failure,
-                             .verdict = verdict,
-                             .undecided_before = exec->undecided,
-                             .memory_ceiling_mb = MAX(machine_memory_mb(), exec->spec.memory_mb)});
-    bool granted = retry.outcome == RETRY_GRANTED;
-    struct mulligan_attempt entry = history_entry(failure, outcome, granted);
-
-    journal_add_verdict(failure, verdict, &retry, false);
-    history_add(&exec->history, &entry);
-    exec->undecided += outcome == OUTCOME_DEFAULT;
-    exec->cut_short |= granted || outcome == OUTCOME_RETRY;
-    exec->gave_up = !granted && (failure->attempt > 1 || outcome != OUTCOME_DEFAULT);
-    if (retry.memory_mb != MULLIGAN_UNSET)
-        exec->memory_mb = retry.memory_mb;
-    if (retry.timeout_ms != MULLIGAN_UNSET)
-        exec->timeout_ms = retry.timeout_ms;
-    free(exec->last_error);
-    free(exec->last_reason);
-    exec->last_error = word_error(failure);
-    exec->last_reason = word_decider(verdict);
-    return retry;
+    question_abandon(&hearing->question);
+    if (exec->stop_signal) {
+        exec->cut_short = true;
+        return false;
+    }
+    *retry = hearing_apply_verdict(hearing, &exec->series);
+    outcome = hearing->question.verdict.decision.outcome;
+    exec->cut_short |= exec->series.is_retry || outcome == OUTCOME_RETRY;
+    exec->gave_up = !exec->series.is_retry && (exec->job.attempt > 1 || outcome != OUTCOME_DEFAULT);
+    return true;
 }
 
 /* Returns false if a signal ended the wait. */
@@ -311,19 +226,13 @@ static bool wait_for_retry(struct exec *exec, int64_t delay_ms)
 static enum status attempt_until_over(struct exec *exec)
 {
     for (;;) {
-        struct mulligan_failure *failure = NULL;
-        enum status status = attempt(exec, &failure);
+        enum status status = attempt(exec);
         struct retry_decision retry;
 
         if (status != STATUS_FAILED)
             return exec->errors->count ? STATUS_INTERRUPTED : status;
-        if (!ask_chain(exec, failure)) {
-            exec->cut_short = true;
-            free(failure);
+        if (!judge(exec, &retry))
             return STATUS_CANCELLED;
-        }
-        retry = apply_verdict(exec, failure);
-        free(failure);
         if (retry.outcome != RETRY_GRANTED)
             return STATUS_FAILED;
         if (!wait_for_retry(exec, retry.delay_ms))
@@ -389,12 +298,12 @@ static bool may_repeat(const struct exec *exec)
 
 static void exec_init(struct exec *exec, const struct exec_request *request, struct errors *errors)
 {
-    *exec = (struct exec){.request = request,
-                          .spec = request->spec,
-                          .errors = errors,
-                          .started_ms = loop_now_ms(),
-                          .memory_mb = request->spec.memory_mb,
-                          .timeout_ms = request->spec.timeout_ms};
+    *exec = (struct exec){.request = request, .spec = request->spec, .errors = errors};
+    exec->series = (struct series){.spec = &exec->spec,
+                                   .chain = request->chain,
+                                   .memory_mb = request->spec.memory_mb,
+                                   .timeout_ms = request->spec.timeout_ms,
+                                   .first_started_ms = loop_now_ms()};
     exec->folder = getcwd(NULL, 0);
     if (!exec->folder)
         exec->folder = xstrdup(""); /* it has been removed */
@@ -416,12 +325,11 @@ static void exec_finish(struct exec *exec)
     loop_on_signal(NULL, NULL);
     exec->runner->destroy(exec->runner);
     plan_file_finish(&exec->plan);
-    question_finish(&exec->question);
+    hearing_finish(&exec->hearing);
     history_finish(&exec->history);
-    finish_job(&exec->job);
+    job_finish(&exec->job);
     free(exec->folder);
-    free(exec->last_error);
-    free(exec->last_reason);
+    series_finish(&exec->series);
 }
 
 /* Returns false if some of the command's output was lost. */

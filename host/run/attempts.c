@@ -1,13 +1,25 @@
-/* Keeps the list of attempts and their runners, and passes the run's orders on to each. */
-#include "run/attempt.h"
+/*
+ * A module's attempt, from top to bottom: it reads its sources, is recorded, clears its way and is
+ * launched; and when its job is over, its outputs are recorded or set aside.
+ */
+#include "run/attempts_internal.h"
 
+#include <inttypes.h>
 #include <signal.h>
 
 #include "events/journal.h"
+#include "proc/tag.h"
+#include "reuse/check.h"
 #include "secrets/mask.h"
 #include "util/file.h"
 #include "util/folder.h"
+#include "util/format.h"
 #include "util/path.h"
+
+static void sources_are_read(void *data);
+static void start_afresh(struct attempt *attempt);
+static void launch(struct attempt *attempt);
+static void end_unstarted(struct attempt *attempt);
 
 struct attempts *attempts_create(struct run_context *context, struct judge *judge)
 {
@@ -34,15 +46,14 @@ void attempts_destroy(struct attempts *attempts)
     free(attempts);
 }
 
-void attempts_start(struct attempts *attempts, const struct step *step)
+static struct module_progress *progress_of(const struct attempt *attempt)
 {
-    struct attempt *attempt = xcalloc(1, sizeof *attempt);
+    return context_progress(attempt->context, attempt->step.module);
+}
 
-    attempt->owner = attempts;
-    attempt->context = attempts->context;
-    attempt->step = *step;
-    TAILQ_INSERT_TAIL(&attempts->all, attempt, link);
-    attempt_prepare(attempt);
+static struct series *series_of(const struct attempt *attempt)
+{
+    return &progress_of(attempt)->series;
 }
 
 void attempt_destroy(struct attempt *attempt)
@@ -52,6 +63,18 @@ void attempt_destroy(struct attempt *attempt)
     job_values_finish(&attempt->values);
     job_finish(&attempt->job);
     free(attempt);
+}
+
+void attempt_drop(struct attempt *attempt)
+{
+    schedule_ended(attempt->context->schedule, attempt->step.module, RESULT_CANCELLED);
+    attempt_destroy(attempt);
+}
+
+void attempt_refuse(struct attempt *attempt, enum status status, const char *why)
+{
+    context_refuse(attempt->context, &attempt->step, status, why);
+    attempt_destroy(attempt);
 }
 
 static void read_on_thread(void *data)
@@ -69,6 +92,127 @@ void attempt_read_then(struct attempt *attempt, callback *next)
         task_start(&attempt->task, read_on_thread, next, attempt);
 }
 
+void attempts_start(struct attempts *attempts, const struct step *step)
+{
+    struct attempt *attempt = xcalloc(1, sizeof *attempt);
+
+    attempt->owner = attempts;
+    attempt->context = attempts->context;
+    attempt->step = *step;
+    TAILQ_INSERT_TAIL(&attempts->all, attempt, link);
+    attempt_prepare(attempt);
+}
+
+void attempt_prepare(struct attempt *attempt)
+{
+    struct series *series = series_of(attempt);
+
+    if (!series->is_retry) {
+        series->first_started_ms = loop_now_ms();
+    } else if (series_is_past_deadline(series)) {
+        /* Its retry was earned in time, but has had to wait for its round, its pool or a slot. */
+        journal_withhold_retry(attempt_module(attempt)->shown_name, attempt->step.attempt - 1,
+                               NULL);
+        schedule_ended(attempt->context->schedule, attempt->step.module, RESULT_REFUSED);
+        attempt_destroy(attempt);
+        return;
+    }
+    attempt->phase = PREPARING;
+    replacement_finish(&attempt->replacement);
+    replacement_begin(&attempt->replacement, attempt->context->reuse, attempt->step.module);
+    attempt->replacement.is_remake = progress_of(attempt)->is_remake;
+    attempt_read_then(attempt, sources_are_read);
+}
+
+static void sources_are_read(void *data)
+{
+    struct attempt *attempt = data;
+    struct reuse *reuse = attempt->context->reuse;
+    const struct module_record *record = reuse_result(reuse, attempt->step.module)->record;
+
+    if (attempt->is_cancelled)
+        attempt_drop(attempt);
+    else if (record && record->state.later == LATER_REMOTE)
+        attempt_take_over(attempt);
+    else if (check_is_adopted(reuse, attempt->step.module))
+        attempt_adopt(attempt);
+    else
+        start_afresh(attempt);
+}
+
+static void start_afresh(struct attempt *attempt)
+{
+    char *refusal = replacement_refusal(&attempt->replacement);
+
+    if (refusal) {
+        attempt_refuse(attempt, STATUS_FAILED, refusal);
+        free(refusal);
+        return;
+    }
+    attempt_describe_job(attempt, short_printf("%d", attempt->step.attempt).text, attempt_job_over);
+    attempt_open(attempt, snapshot_problem(&attempt->replacement.snapshot));
+}
+
+static void job_placed(void *data)
+{
+    struct attempt *attempt = data;
+
+    attempt->record.job = attempt->job.id;
+    attempt->record.node = attempt->job.node;
+    attempt->record.waiting = attempt->job.waiting;
+    if (attempt->phase == RUNNING)
+        journal_place_attempt(&attempt->record);
+}
+
+void attempt_describe_job(struct attempt *attempt, const char *suffix, callback *over)
+{
+    const struct project *project = attempt->context->project;
+    const struct module *module = attempt_module(attempt);
+    bool is_remote = runner_types[module->runner]->remote;
+    char *name = path_flatten(module->shown_name);
+    struct job *job = &attempt->job;
+
+    attempt_describe(job, series_of(attempt), module->shown_name, attempt->step.attempt,
+                     tag_create(is_remote ? 0 : project->state.plan_id));
+    job->shell = module->shell;
+    job->cpus = is_remote ? module->cpus : MIN(module->cpus, project->capacity.slots);
+    job->outputs = module->outputs;
+    job->log = xasprintf("%s/logs/%" PRId64 "/%s.%s", project->state.path, attempt->context->run,
+                         name, suffix);
+    job->placed = job_placed;
+    job->over = over;
+    job->data = attempt;
+    attempt->runner = module->runner;
+    free(name);
+}
+
+void attempt_open(struct attempt *attempt, const char *problem)
+{
+    const struct module_progress *progress = progress_of(attempt);
+    struct attempt_record *record = &attempt->record;
+    struct job *job = &attempt->job;
+
+    *record =
+        journal_new_attempt(progress->ledger_id, job->module, job->attempt, attempt->step.round);
+    record->why = progress->series.is_retry ? "it is retried" : progress->why;
+    record->log = job->log + strlen(attempt->context->project->state.path) + 1;
+    record->runner = attempt->runner;
+    record->facts.folder = attempt->context->plan->folder;
+    attempt_record_start(record, job, &progress->series);
+    context_note_left_out(attempt->context, attempt->step.module);
+
+    if (problem) {
+        ending_fail(&job->ending, MULLIGAN_KIND_SPAWN, "cannot read the input %s", problem);
+    } else {
+        replacement_open(&attempt->replacement, job->attempt, runner_types[attempt->runner]->remote,
+                         job->adopted);
+        record->key = attempt->replacement.key;
+        attempt->is_open = true;
+    }
+    attempt->phase = RECORDED;
+    attempt->owner->recorded++;
+}
+
 bool attempts_launch(struct attempts *attempts, bool committed)
 {
     size_t running = schedule_tally(attempts->context->schedule).running;
@@ -80,26 +224,44 @@ bool attempts_launch(struct attempts *attempts, bool committed)
             continue;
         attempts->recorded--;
         if (committed)
-            attempt_launch(attempt);
+            launch(attempt);
         else
             attempt_drop(attempt);
     }
     return schedule_tally(attempts->context->schedule).running != running;
 }
 
-void attempts_stop(struct attempts *attempts, int number, bool spares_when)
+/* What stands in the way of the outputs is this attempt's failure, not the host's. */
+static bool clear_way(struct attempt *attempt)
 {
-    struct attempt *attempt;
+    char *problem = replacement_clear_way(&attempt->replacement);
 
-    TAILQ_FOREACH (attempt, &attempts->all, link) {
-        if (spares_when && attempt_module(attempt)->spec->when != WHEN_SUCCESS)
-            continue;
-        attempt->is_cancelled = true;
-        if (attempt->phase == RUNNING || attempt->phase == SIDE_JOB)
-            attempt->runner->stop(attempt->runner, &attempt->job, number);
-        /* What has been validated is worth the wait for its digest, unless the user insists. */
-        else if (attempt->phase == PREPARING || number == SIGKILL)
-            attempt->replacement.snapshot.aborted = true;
+    if (!problem)
+        return true;
+    ending_fail(&attempt->job.ending, MULLIGAN_KIND_SPAWN, "%s", problem);
+    free(problem);
+    return false;
+}
+
+static void launch(struct attempt *attempt)
+{
+    struct job *job = &attempt->job;
+
+    if (!job->adopted) {
+        job->ending.cancelled = attempt->is_cancelled || attempt->context->errors->count;
+        if (job->ending.cancelled || !attempt->is_open || !clear_way(attempt)) {
+            end_unstarted(attempt);
+            return;
+        }
+    }
+    attempt->phase = RUNNING;
+    if (!attempt_start_job(attempt)) {
+        attempt->phase = CLOSING;
+        attempt->context->halt(attempt->context->data);
+        job->ending.cancelled = true;
+        end_unstarted(attempt);
+    } else if (attempt->is_cancelled) {
+        attempt_stop_job(attempt, SIGTERM);
     }
 }
 
@@ -122,7 +284,7 @@ static bool write_masks(const char *log)
     return ok;
 }
 
-bool attempt_make_log_folder(struct attempt *attempt)
+static bool make_log_folder(struct attempt *attempt)
 {
     struct attempts *attempts = attempt->owner;
     const char *log = attempt->job.log;
@@ -137,4 +299,155 @@ bool attempt_make_log_folder(struct attempt *attempt)
 void attempts_update_masks(struct attempts *attempts)
 {
     attempts->has_log_folder = false;
+}
+
+bool attempt_start_job(struct attempt *attempt)
+{
+    struct runner *runner = attempt->owner->runners[attempt->runner];
+    struct job *job = &attempt->job;
+
+    if (!job->adopted) {
+        if (!make_log_folder(attempt) ||
+            !job_values_make(&attempt->values, attempt->context, attempt->step.module,
+                             &attempt->replacement.snapshot.mentions, job->log))
+            return false;
+        job->variables = (struct variables){.items = attempt->values.variables.items,
+                                            .count = attempt->values.variables.count};
+        job->inputs = (struct strings){.items = attempt->values.inputs.items,
+                                       .count = attempt->values.inputs.count};
+        job->input_lists = (struct strings){.items = attempt->values.input_lists.items,
+                                            .count = attempt->values.input_lists.count};
+    }
+    return runner->start(runner, job, attempt->context->errors);
+}
+
+void attempt_stop_job(struct attempt *attempt, int signal)
+{
+    struct runner *runner = attempt->owner->runners[attempt->runner];
+
+    runner->stop(runner, &attempt->job, signal);
+}
+
+void attempts_stop(struct attempts *attempts, int number, bool spares_when)
+{
+    struct attempt *attempt;
+
+    TAILQ_FOREACH (attempt, &attempts->all, link) {
+        if (spares_when && attempt_module(attempt)->spec->when != WHEN_SUCCESS)
+            continue;
+        attempt->is_cancelled = true;
+        if (attempt->phase == RUNNING || attempt->phase == SIDE_JOB)
+            attempt_stop_job(attempt, number);
+        /* What has been validated is worth the wait for its digest, unless the user insists. */
+        else if (attempt->phase == PREPARING || number == SIGKILL)
+            attempt->replacement.snapshot.aborted = true;
+    }
+}
+
+static void take_ending(struct attempt *attempt)
+{
+    attempt->phase = CLOSING;
+    attempt_take_ending(&attempt->record, &attempt->job, series_of(attempt));
+}
+
+/* The validator and the job's values may show secrets that its output repeats. */
+static string_array list_hints(const struct attempt *attempt)
+{
+    string_array hints = {0};
+
+    array_each (variable, &attempt->values.variables)
+        array_push(&hints, xasprintf("%s=%s", variable->name, variable->value));
+    if (attempt->job.spec->validate)
+        array_push(&hints, xstrdup(attempt->job.spec->validate));
+    array_push(&hints, NULL);
+    return hints;
+}
+
+static void conclude_without_success(struct attempt *attempt)
+{
+    uint32_t id = attempt->step.module;
+    string_array hints = list_hints(attempt);
+    struct mulligan_failure *failure;
+
+    attempt->record.status = attempt->job.ending.cancelled ? STATUS_CANCELLED : STATUS_FAILED;
+    failure = attempt_record_end(&attempt->record, &attempt->job, series_of(attempt),
+                                 (const char *const *)hints.items);
+    schedule_ended(attempt->context->schedule, id, failure ? RESULT_FAILED : RESULT_CANCELLED);
+    if (failure)
+        judge_note_failure(attempt->owner->judge, id, failure, attempt->replacement.inputs_lost);
+    string_array_finish(&hints);
+    attempt_destroy(attempt);
+}
+
+/* Its job's ending says why. */
+static void end_unstarted(struct attempt *attempt)
+{
+    take_ending(attempt);
+    /* A job of an earlier run may still be writing, so its attempt stays open. */
+    if (attempt->is_open && !attempt->job.adopted)
+        replacement_fail(&attempt->replacement, ATTEMPT_NEVER_STARTED);
+    conclude_without_success(attempt);
+}
+
+static void close_failure(struct attempt *attempt)
+{
+    const struct ending *ending = &attempt->job.ending;
+    enum attempt_end end = ending->cancelled ? ATTEMPT_STOPPED : ATTEMPT_FAILED;
+
+    if (ending->kind == MULLIGAN_KIND_SPAWN && !ending->cancelled && !attempt->job.adopted)
+        end = ATTEMPT_NEVER_STARTED;
+    replacement_fail(&attempt->replacement, end);
+    conclude_without_success(attempt);
+}
+
+static void close_success(struct attempt *attempt)
+{
+    struct run_context *context = attempt->context;
+    const char *doubt = attempt->job.doubt;
+
+    if (doubt)
+        reuse_notice(context->reuse, "%s succeeded, but will not be reused: %s",
+                     attempt->job.module, doubt);
+    replacement_succeed(&attempt->replacement, attempt->job.tag, doubt != NULL);
+    progress_of(attempt)->duration_ms = attempt->job.ending.duration_ms;
+    attempt->record.status = STATUS_SUCCESS;
+    attempt_record_end(&attempt->record, &attempt->job, series_of(attempt), NULL);
+    judge_note_success(attempt->owner->judge, &attempt->step);
+    context_succeeded(context, attempt->step.module, RESULT_SUCCESS);
+    attempt_destroy(attempt);
+}
+
+static bool has_succeeded(const struct ending *ending)
+{
+    return ending->kind == MULLIGAN_KIND_NONE && !ending->cancelled;
+}
+
+static void files_are_read(void *data)
+{
+    struct attempt *attempt = data;
+    struct ending *ending = &attempt->job.ending;
+    const char *problem = replacement_problem(&attempt->replacement);
+
+    if (has_succeeded(ending) && problem) {
+        ending->cancelled = attempt->replacement.snapshot.aborted;
+        ending_fail(ending, MULLIGAN_KIND_VALIDATION, "cannot record the output %s", problem);
+    }
+    if (has_succeeded(ending))
+        close_success(attempt);
+    else
+        close_failure(attempt);
+}
+
+void attempt_job_over(void *data)
+{
+    struct attempt *attempt = data;
+    struct run_context *context = attempt->context;
+
+    take_ending(attempt);
+    if (attempt->job.trouble && !context->errors->count) {
+        errors_add(context->errors, "mulligan: %s", attempt->job.trouble);
+        context->halt(context->data);
+    }
+    replacement_end(&attempt->replacement, has_succeeded(&attempt->job.ending));
+    attempt_read_then(attempt, files_are_read);
 }

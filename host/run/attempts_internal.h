@@ -1,6 +1,6 @@
-/* One attempt, and the run's list of them. Only for the files that attempts.h stands for. */
-#ifndef RUN_ATTEMPT_H
-#define RUN_ATTEMPT_H
+/* One attempt, and the run's list of them. For attempts.c and side_jobs.c only. */
+#ifndef RUN_ATTEMPTS_INTERNAL_H
+#define RUN_ATTEMPTS_INTERNAL_H
 
 #include "proc/task.h"
 #include "project/runners.h"
@@ -36,8 +36,7 @@ struct attempt {
     struct replacement replacement;
     bool is_open; /* in the module's record */
     struct attempt_record record;
-    struct runner *runner;
-    enum runner_kind runner_kind;
+    enum runner_kind runner;
     struct job job;
     struct module_spec side_spec;
     struct job_values values;
@@ -52,31 +51,25 @@ static inline const struct module *attempt_module(const struct attempt *attempt)
 
 /* attempts.c */
 void attempt_destroy(struct attempt *attempt);
-/* Reads the replacement's files, on a thread if that takes long, and then calls next. */
-void attempt_read_then(struct attempt *attempt, callback *next);
-bool attempt_make_log_folder(struct attempt *attempt);
-
-/* attempt_start.c */
-void attempt_prepare(void *attempt);
-void attempt_launch(struct attempt *attempt);
-/* Makes attempt->job a new job of the module, whose logs end in suffix. */
-void attempt_describe_job(struct attempt *attempt, const char *suffix, callback *over);
-void attempt_record_start(struct attempt *attempt, const char *problem);
-/* Gives the job its values, and starts it. Returns false if the host cannot go on. */
-bool attempt_start_job(struct attempt *attempt);
-/* Ends it before it has been recorded. */
+/* These two end it before it has been recorded. */
 void attempt_drop(struct attempt *attempt);
 void attempt_refuse(struct attempt *attempt, enum status status, const char *why);
-
-/* attempt_end.c */
+/* Reads the replacement's files, on a thread if that takes long, and then calls next. */
+void attempt_read_then(struct attempt *attempt, callback *next);
+void attempt_prepare(struct attempt *attempt);
+/* Makes attempt->job a new job of the module, whose logs end in suffix. */
+void attempt_describe_job(struct attempt *attempt, const char *suffix, callback *over);
+/* Records it. With a problem, it is recorded only to fail, and touches nothing. */
+void attempt_open(struct attempt *attempt, const char *problem);
+/* Gives the job its values, and starts it. Returns false if the host cannot go on. */
+bool attempt_start_job(struct attempt *attempt);
+void attempt_stop_job(struct attempt *attempt, int signal);
 void attempt_job_over(void *attempt);
-/* Its job's ending says why. */
-void attempt_end_unstarted(struct attempt *attempt);
 
-/* takeover.c: the module has a job from an earlier run. Adopts it, or ends it and prepares anew. */
+/* side_jobs.c: the module has a job from an earlier run. Adopts it, or ends it and prepares anew.
+ */
 void attempt_take_over(struct attempt *attempt);
-
-/* adoption.c: for --adopt. Records the outputs that are there, if the validator passes. */
+/* For --adopt. Records the outputs that are there, if the validator passes. */
 void attempt_adopt(struct attempt *attempt);
 
 #endif

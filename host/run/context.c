@@ -9,10 +9,13 @@ void context_grow(struct run_context *context)
 {
     while (context->modules.count < context->plan->modules.count) {
         const struct module *module = plan_module(context->plan, context->modules.count);
+        struct series series = {
+            .spec = module->spec, .memory_mb = module->memory_mb, .timeout_ms = module->timeout_ms};
 
-        array_push(&context->modules, (struct module_progress){.ledger_id = NOWHERE,
-                                                               .memory_mb = module->memory_mb,
-                                                               .timeout_ms = module->timeout_ms});
+        if (module->kind == NODE_MODULE)
+            series.chain = project_chain(context->project, module->spec);
+        array_push(&context->modules,
+                   (struct module_progress){.series = series, .ledger_id = NOWHERE});
     }
 }
 
@@ -20,8 +23,7 @@ void context_finish(struct run_context *context)
 {
     array_each (progress, &context->modules) {
         free(progress->why);
-        free(progress->error);
-        free(progress->reason);
+        series_finish(&progress->series);
     }
     free(context->modules.items);
 }
@@ -44,8 +46,7 @@ void context_succeeded(struct run_context *context, uint32_t id, enum result res
 {
     struct module_progress *progress = context_progress(context, id);
 
-    free(progress->error);
-    progress->error = NULL;
+    series_set_error(&progress->series, NULL);
     if (result == RESULT_REUSED) {
         journal_reuse(progress->ledger_id, plan_module(context->plan, id)->shown_name);
         context_note_left_out(context, id);
@@ -59,8 +60,7 @@ void context_refuse(struct run_context *context, const struct step *step, enum s
 {
     struct module_progress *progress = context_progress(context, step->module);
 
-    free(progress->error);
-    progress->error = mask_text(why);
+    series_set_error(&progress->series, mask_text(why));
     journal_not_run(progress->ledger_id, plan_module(context->plan, step->module)->shown_name,
                     step->round, status, why);
     schedule_ended(context->schedule, step->module, RESULT_REFUSED);

@@ -2,20 +2,17 @@
 #ifndef RUN_CONTEXT_H
 #define RUN_CONTEXT_H
 
+#include "attempt/attempt.h"
 #include "project/project.h"
 #include "reuse/reuse.h"
 #include "schedule/schedule.h"
 
-/* What a module takes from one step to the next. The strings are owned, masked, and may be NULL. */
+/* What a module takes from one step to the next. */
 struct module_progress {
-    uint32_t ledger_id;            /* its node in the ledger's graph, or NOWHERE */
-    int undecided;                 /* its failures that no policy decided */
-    int64_t memory_mb, timeout_ms; /* for its next attempt */
-    int64_t first_started_ms;      /* on loop_now_ms(); its deadline counts from here */
-    int64_t duration_ms;           /* of its success */
-    char *why;                     /* it is due */
-    char *error;                   /* of its last attempt, unless that succeeded */
-    char *reason;                  /* for which that is retried */
+    struct series series;
+    int64_t duration_ms; /* of its success */
+    char *why;           /* it is due; owned and masked, or NULL */
+    uint32_t ledger_id;  /* its node in the ledger's graph, or NOWHERE */
     bool is_remake;
 };
 
@@ -38,6 +35,11 @@ static inline struct module_progress *context_progress(const struct run_context 
                                                        uint32_t id)
 {
     return &context->modules.items[id];
+}
+
+static inline struct series *context_series(const struct run_context *context, uint32_t id)
+{
+    return &context_progress(context, id)->series;
 }
 
 /* Adds the modules that the plan has gained. */

@@ -92,7 +92,7 @@ static void list_failed(const struct run_context *context, uint32_t id, struct b
             if (seen[edge->node] || edge->kinds == EDGE_TURN)
                 continue;
             seen[edge->node] = true;
-            if (context_progress(context, edge->node)->error)
+            if (context_series(context, edge->node)->error)
                 array_push(&failed, edge->node);
             else if (!reuse_result(context->reuse, edge->node)->settled)
                 array_push(&stack, edge->node);
@@ -100,7 +100,7 @@ static void list_failed(const struct run_context *context, uint32_t id, struct b
     }
     plan_sort_by_rank(context->plan, &failed);
     array_each (other, &failed) {
-        char *error = xstrdup(context_progress(context, *other)->error);
+        char *error = xstrdup(context_series(context, *other)->error);
 
         text_flatten(error);
         buf_printf(text, "%s: %s\n", plan_module(context->plan, *other)->shown_name, error);
@@ -115,15 +115,15 @@ bool job_values_make(struct job_values *values, const struct run_context *contex
                      const struct mentions *mentions, const char *log)
 {
     const struct module *module = plan_module(context->plan, id);
-    const struct module_progress *progress = context_progress(context, id);
+    const struct series *series = context_series(context, id);
     struct buf text = {0};
     bool ok = true;
 
     add_plan_values(values, context->plan, module, mentions);
     add_inputs(values, module, mentions);
-    if (progress->error && progress->reason) {
-        add(values, "MULLIGAN_LAST_ERROR", xstrdup(progress->error));
-        add(values, "MULLIGAN_LAST_REASON", xstrdup(progress->reason));
+    if (series->is_retry) {
+        add(values, "MULLIGAN_LAST_ERROR", xstrdup(series->error));
+        add(values, "MULLIGAN_LAST_REASON", xstrdup(series->reason));
     }
     for (size_t i = 0; ok && i < module->spec->gather_count; i++) {
         list_gathered(context, module, i, &text);

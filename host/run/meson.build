@@ -1,7 +1,4 @@
 host_sources += files(
-  'adoption.c',
-  'attempt_end.c',
-  'attempt_start.c',
   'attempts.c',
   'checker.c',
   'context.c',
@@ -11,6 +8,6 @@ host_sources += files(
   'preview.c',
   'recover.c',
   'run.c',
+  'side_jobs.c',
   'steps.c',
-  'takeover.c',
 )

@@ -131,15 +131,14 @@ static void restore_limits(struct run_context *context, uint32_t id,
                            const struct retry_decision *grant)
 {
     const struct module *module = plan_module(context->plan, id);
-    struct module_progress *progress = context_progress(context, id);
+    struct series *series = context_series(context, id);
 
-    if (grant->memory_mb > progress->memory_mb && !has_dropped_memory(context, module)) {
-        progress->memory_mb =
-            MIN(grant->memory_mb, project_memory_ceiling(context->project, module));
-        schedule_set_memory(context->schedule, id, progress->memory_mb);
+    if (grant->memory_mb > series->memory_mb && !has_dropped_memory(context, module)) {
+        series->memory_mb = MIN(grant->memory_mb, project_memory_ceiling(context->project, module));
+        schedule_set_memory(context->schedule, id, series->memory_mb);
     }
-    if (progress->timeout_ms != MULLIGAN_UNSET)
-        progress->timeout_ms = MAX(progress->timeout_ms, grant->timeout_ms);
+    if (series->timeout_ms != MULLIGAN_UNSET)
+        series->timeout_ms = MAX(series->timeout_ms, grant->timeout_ms);
 }
 
 void recover_limits(struct run_context *context, uint32_t first_id)

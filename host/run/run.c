@@ -154,7 +154,7 @@ static void expand(struct run *run, const struct step *step)
     if (mistakes) {
         struct module_progress *progress = context_progress(context, step->module);
 
-        progress->error = mask_text(mistakes);
+        series_set_error(&progress->series, mask_text(mistakes));
         journal_not_run(progress->ledger_id, plan_module(context->plan, step->module)->shown_name,
                         step->round, STATUS_FAILED, mistakes);
     }

@@ -1,9 +1,17 @@
 /*
- * run --adopt: takes the outputs that are there as a module's result, without running its command.
+ * Two ways for a module to get a result without a new command. "run --adopt" takes the outputs that
+ * are there. And a remote job that has outlived its host is taken over, or ended if the module has
+ * changed.
  */
-#include "run/attempt.h"
+#include "run/attempts_internal.h"
 
+#include <signal.h>
+#include <stdio.h>
+
+#include "ledger/attempts.h"
 #include "proc/tag.h"
+#include "reuse/check.h"
+#include "util/path.h"
 
 /* One that was named fails. Any other goes on as it would have without --adopt. */
 static void give_up(struct attempt *attempt, const char *why)
@@ -83,7 +91,7 @@ static bool start_validator(struct attempt *attempt)
     attempt->side_spec = *job->spec;
     attempt->side_spec.run = job->spec->validate;
     attempt->side_spec.validate = NULL;
-    attempt->runner = attempt->owner->runners[RUNNER_LOCAL];
+    attempt->runner = RUNNER_LOCAL;
     job->spec = &attempt->side_spec;
     job->outputs.count = 0;
     job->tag = tag_create(context->project->state.plan_id);
@@ -98,6 +106,65 @@ void attempt_adopt(struct attempt *attempt)
         attempt->phase = SIDE_JOB;
     } else {
         attempt->context->halt(attempt->context->data);
+        attempt_drop(attempt);
+    }
+}
+
+static struct module_record *record_of(const struct attempt *attempt)
+{
+    return reuse_result(attempt->context->reuse, attempt->step.module)->record;
+}
+
+/* Nothing of the old job runs any more. */
+static void start_over(void *data)
+{
+    struct attempt *attempt = data;
+
+    replacement_recover(attempt->context->reuse, record_of(attempt));
+    if (attempt->is_cancelled)
+        attempt_drop(attempt);
+    else
+        attempt_prepare(attempt);
+}
+
+/* Returns false if that job was never submitted. */
+static bool describe_old_job(struct attempt *attempt, callback *over)
+{
+    struct run_context *context = attempt->context;
+    const struct module_record *record = record_of(attempt);
+    struct job *job = &attempt->job;
+    struct attempt_record old;
+
+    if (!ledger_find_attempt(context->ledger, record->open_run, record->name, record->open_attempt,
+                             &old))
+        return false;
+    attempt_describe_job(attempt, "", over);
+    attempt->runner = old.runner;
+    free(job->log);
+    job->log = path_join(context->project->state.path, old.log);
+    job->adopted = true;
+    job->tag = old.tag;
+    job->memory_mb = old.facts.memory_mb;
+    job->timeout_ms = old.facts.timeout_ms;
+    job->timeout_is_deadline = false;
+    snprintf(job->id, sizeof job->id, "%s", old.job);
+    return runner_types[old.runner]->was_submitted(job);
+}
+
+void attempt_take_over(struct attempt *attempt)
+{
+    struct run_context *context = attempt->context;
+    bool adopts = check_job_is_current(&attempt->replacement.snapshot);
+
+    if (!describe_old_job(attempt, adopts ? attempt_job_over : start_over)) {
+        start_over(attempt);
+    } else if (adopts) {
+        attempt_open(attempt, NULL);
+    } else if (attempt_start_job(attempt)) {
+        attempt->phase = SIDE_JOB;
+        attempt_stop_job(attempt, SIGTERM);
+    } else {
+        context->halt(context->data);
         attempt_drop(attempt);
     }
 }
