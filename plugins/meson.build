@@ -27,7 +27,7 @@ foreach name, parts : shipped
   endforeach
   plugins += shared_module(name, sources,
     name_prefix: '',
-    c_args: ['-DVERSION="@0@"'.format(meson.project_version()), '-DMULLIGAN_NEEDS_MINOR=1'],
+    c_args: ['-DVERSION="@0@"'.format(meson.project_version()), '-DMULLIGAN_NEEDS_MINOR=2'],
     link_args: [plugin_link_args, lean],
     gnu_symbol_visibility: 'hidden',
     include_directories: name,

@@ -100,8 +100,7 @@ void samples_init(struct samples *samples)
             history_entry(samples->all.items[i % 5].failure, (int)(i % 3), i % 3 == MULLIGAN_RETRY);
 
         if (i % 4 == 3)
-            entry = (struct mulligan_attempt){
-                .module = "other", .error_type = "", .error_message = "", .attempt = 1};
+            entry = (struct mulligan_attempt){.module = "other", .attempt = 1};
         history_add(&samples->history, &entry);
     }
 }

@@ -72,6 +72,7 @@ static void code_attempt(struct codec *codec, struct mulligan_attempt *attempt)
     code_int(codec, &attempt->action);
     code_number(codec, &attempt->duration_ms);
     code_int(codec, &attempt->retried);
+    code_text(codec, &attempt->signature);
 }
 
 static void code_failure(struct codec *codec, struct mulligan_failure *failure)

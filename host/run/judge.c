@@ -64,8 +64,6 @@ static void remember_success(struct judge *judge, const struct step *step)
 {
     struct mulligan_attempt entry = {
         .module = name_of(judge, step->module),
-        .error_type = "",
-        .error_message = "",
         .attempt = step->attempt,
         .duration_ms = context_progress(judge->context, step->module)->duration_ms,
     };

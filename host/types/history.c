@@ -1,15 +1,20 @@
 /* Stores attempts, and offers them to a policy through the ABI's accessors. */
 #include "types/history.h"
 
+static const char *keep(struct history *history, const char *text)
+{
+    return text && *text ? arena_strdup(&history->text, text) : "";
+}
+
 void history_add(struct history *history, const struct mulligan_attempt *attempt)
 {
     struct mulligan_attempt copy = *attempt;
 
     copy.size = sizeof copy;
     copy.module = arena_strdup(&history->text, copy.module);
-    copy.error_type = *copy.error_type ? arena_strdup(&history->text, copy.error_type) : "";
-    copy.error_message =
-        *copy.error_message ? arena_strdup(&history->text, copy.error_message) : "";
+    copy.error_type = keep(history, copy.error_type);
+    copy.error_message = keep(history, copy.error_message);
+    copy.signature = keep(history, copy.signature);
     array_push(&history->attempts, copy);
 }
 
@@ -25,7 +30,8 @@ struct mulligan_attempt history_entry(const struct mulligan_failure *failure, in
                                      .signal = failure->signal,
                                      .action = action,
                                      .duration_ms = failure->duration_ms,
-                                     .retried = retried};
+                                     .retried = retried,
+                                     .signature = failure->signature};
 }
 
 void history_finish(struct history *history)

@@ -16,7 +16,7 @@ struct history {
     ARRAY(index_array) by_module;
 };
 
-/* Copies the attempt and its strings. */
+/* Copies the attempt and its strings, of which NULL becomes "". */
 void history_add(struct history *history, const struct mulligan_attempt *attempt);
 /* What the history keeps of a failure. It borrows the failure's strings. */
 struct mulligan_attempt history_entry(const struct mulligan_failure *failure, int action,

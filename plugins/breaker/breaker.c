@@ -31,22 +31,9 @@ static uint64_t hash_module(const char *module)
     return hash_bytes(0xcbf29ce484222325, module, strlen(module)) | 1;
 }
 
-/* Paths, URLs, ports, pids and times differ from one module to the next. The error does not. */
-static uint64_t hash_error(int kind, int exit_code, const char *type, const char *message)
+static uint64_t hash_error(int kind, int exit_code, const char *signature)
 {
-    uint64_t hash = hash_bytes((uint64_t)kind << 32 | (uint32_t)exit_code, type, strlen(type));
-
-    for (size_t size; *message; message += size + (message[size] == ' ')) {
-        size_t digits = 0;
-
-        size = strcspn(message, " ");
-        for (size_t i = 0; i < size; i++)
-            digits += message[i] >= '0' && message[i] <= '9';
-        if (!memchr(message, '/', size) && digits < 4 &&
-            !(digits && strncmp(message + size, " ms", 3) == 0))
-            hash = hash_bytes(hash, message, size);
-    }
-    return hash;
+    return hash_bytes((uint64_t)kind << 32 | (uint32_t)exit_code, signature, strlen(signature));
 }
 
 static int compare_hits(const void *a, const void *b)
@@ -80,8 +67,7 @@ static void catch_up(struct breaker *breaker, const struct mulligan_history *his
 {
     for (; breaker->read < history->count; breaker->read++) {
         const struct mulligan_attempt *attempt = history->at(history, breaker->read);
-        uint64_t error = hash_error(attempt->kind, attempt->exit_code, attempt->error_type,
-                                    attempt->error_message);
+        uint64_t error = hash_error(attempt->kind, attempt->exit_code, attempt->signature);
 
         breaker->retries += attempt->retried;
         if (attempt->kind == MULLIGAN_KIND_NONE) {
@@ -115,8 +101,7 @@ static int evaluate(void *state, const struct mulligan_failure *failure,
                     struct mulligan_decision *decision)
 {
     struct breaker *breaker = state;
-    uint64_t error =
-        hash_error(failure->kind, failure->exit_code, failure->error_type, failure->error_message);
+    uint64_t error = hash_error(failure->kind, failure->exit_code, failure->signature);
     int64_t modules;
 
     catch_up(breaker, failure->history);

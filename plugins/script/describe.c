@@ -30,6 +30,7 @@ static json_t *describe_attempt(const struct mulligan_attempt *attempt)
     set(object, "kind", json_string(mulligan_kind_name(attempt->kind)));
     set(object, "exit_code", number_unless(attempt->exit_code, MULLIGAN_UNSET));
     set(object, "signal", number_unless(attempt->signal, 0));
+    set(object, "signature", json_string(attempt->signature));
     set(object, "error_type", json_string(attempt->error_type));
     set(object, "error_message", json_string(attempt->error_message));
     set(object, "duration_ms", json_integer(attempt->duration_ms));

@@ -1,8 +1,6 @@
 /*
  * Any executable as a policy: JSON of the failure on its stdin, and of the decision on its stdout.
  */
-#define MULLIGAN_NEEDS_MINOR 1
-
 #include "call.h"
 #include "describe.h"
 #include "pin.h"

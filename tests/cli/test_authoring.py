@@ -64,7 +64,7 @@ def test_list_and_info(box):
     for part in (
         "http 0.",
         str(path),
-        "1.1",
+        "1.2",
         hashlib.sha256(path.read_bytes()).hexdigest(),
         "statuses to retry",
     ):

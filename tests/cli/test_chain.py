@@ -115,7 +115,7 @@ def test_a_fault_is_recorded_and_the_run_goes_on(box):
         ("crashing_open", "crashed (SIGSEGV)"),
         ("failing_open", "open() failed"),
         ("wrong_major", "built for ABI 2."),
-        ("newer_minor", "built for ABI 1.2"),
+        ("newer_minor", "built for ABI 1.3"),
         ("short_table", "too short"),
         ("no_symbol", "no symbol mulligan_policy"),
         ("./cut.so", "truncated"),

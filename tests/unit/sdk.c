@@ -63,7 +63,8 @@ TEST(the_other_structs_keep_their_layout)
     AT(attempt, action, 44);
     AT(attempt, duration_ms, 48);
     AT(attempt, retried, 56);
-    ENDS(attempt, reserved, 64);
+    AT(attempt, reserved, 60);
+    ENDS(attempt, signature, 72);
 
     AT(history, count, 8);
     AT(history, own_count, 16);

@@ -26,12 +26,12 @@ extern "C" {
 #endif
 
 #define MULLIGAN_ABI_MAJOR 1
-#define MULLIGAN_ABI_MINOR 1
+#define MULLIGAN_ABI_MINOR 2
 
 /*
  * The minor that the plugin declares. With 0 it loads in every host, and must check with
- * MULLIGAN_HAS before it reads a later field. Define it as 1, before any #include, to read the
- * fields of 1.1 freely; a host that lacks them then refuses the plugin.
+ * MULLIGAN_HAS before it reads a later field. Define it as 1 or 2, before any #include, to use the
+ * fields of that minor freely; a host that lacks them then refuses the plugin.
  */
 #ifndef MULLIGAN_NEEDS_MINOR
 #define MULLIGAN_NEEDS_MINOR 0
@@ -78,6 +78,9 @@ struct mulligan_attempt {
     int64_t duration_ms;
     int32_t retried; /* 1 if it earned its module another attempt */
     int32_t reserved;
+
+    /* Since 1.2. */
+    const char *signature; /* "" for a success */
 };
 
 /*

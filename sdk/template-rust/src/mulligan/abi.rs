@@ -35,6 +35,7 @@ struct RawAttempt {
     duration_ms: i64,
     retried: i32,
     reserved: i32,
+    signature: Text,
 }
 
 #[repr(C)]
@@ -206,6 +207,7 @@ unsafe fn read_attempt(raw: &RawAttempt) -> Attempt<'_> {
             _ => Action::Default,
         },
         retried: raw.retried != 0,
+        signature: read_text(raw.signature),
     }
 }
 

@@ -1,4 +1,4 @@
-//! mulligan's policy ABI 1.1 in safe Rust. Implement [`Policy`], and call `export_policy!`.
+//! mulligan's policy ABI 1.2 in safe Rust. Implement [`Policy`], and call `export_policy!`.
 
 #[doc(hidden)]
 #[allow(unsafe_code)]
@@ -103,6 +103,7 @@ pub struct Attempt<'a> {
     pub action: Action,
     /// It earned its module another attempt.
     pub retried: bool,
+    pub signature: &'a str,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -131,7 +132,7 @@ macro_rules! export_policy {
         #[allow(unsafe_code, non_upper_case_globals)]
         pub static mulligan_policy: $crate::mulligan::abi::Table = $crate::mulligan::abi::Table {
             abi_major: 1,
-            abi_minor: 1,
+            abi_minor: 2,
             size: std::mem::size_of::<$crate::mulligan::abi::Table>() as u32,
             name: concat!(env!("CARGO_PKG_NAME"), "\0").as_ptr(),
             version: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr(),
