@@ -25,6 +25,7 @@ enum field {
     MODULE,
     MESSAGE,
     OUTPUT,
+    COMMAND,
     SIGNATURE,
     SUBCLASSES,
     ACTION,
@@ -34,13 +35,13 @@ enum field {
 };
 
 static const char *const field_names[] = {
-    "exception", "exit",       "signal", "kind",  "module", "message", "output",
-    "signature", "subclasses", "action", "delay", "reason", NULL};
+    "exception", "exit",      "signal",     "kind",   "module", "message", "output",
+    "command",   "signature", "subclasses", "action", "delay",  "reason",  NULL};
 
 struct rule {
     char *name;
     char *texts[FIELDS]; /* as written, or NULL */
-    pcre2_code *message, *output;
+    pcre2_code *message, *output, *command;
     int32_t option; /* one of its own, to blame */
     bool subclasses;
     int action;
@@ -168,6 +169,8 @@ static int set_field(const struct mulligan_setup *setup, uint32_t option, struct
         return setup->reject(setup, MULLIGAN_UNSET, "out of memory");
     if (field == MESSAGE || field == OUTPUT)
         return compile(setup, option, field == MESSAGE ? &rule->message : &rule->output);
+    if (field == COMMAND)
+        return compile(setup, option, &rule->command);
     if (field <= MODULE)
         status = test_list(rule, field, &blank);
     else if (field == SIGNATURE)
@@ -270,6 +273,7 @@ static void close_rules(void *state)
             free(rules->items[i].texts[field]);
         pcre2_code_free(rules->items[i].message);
         pcre2_code_free(rules->items[i].output);
+        pcre2_code_free(rules->items[i].command);
         free(rules->items[i].name);
     }
     pcre2_match_data_free(rules->match);
@@ -329,6 +333,8 @@ static int test_rule(const struct rules *rules, const struct rule *rule,
         holds = !rule->texts[field] || test_list(rule, field, failure) > 0;
     if (holds > 0 && rule->texts[SIGNATURE])
         holds = strcmp(rule->texts[SIGNATURE], failure->signature) == 0;
+    if (holds > 0 && rule->command)
+        holds = search(rules, rule->command, failure->command);
     if (holds > 0 && rule->message)
         holds = search(rules, rule->message, failure->error_message);
     if (holds > 0 && rule->output) {
@@ -377,6 +383,7 @@ MULLIGAN_POLICY(.name = "rules", .version = VERSION,
                            "*.module      globs for the module's name\n"
                            "*.message     a pattern, searched in the error message\n"
                            "*.output      a pattern, searched in both tails\n"
+                           "*.command     a pattern, searched in the command\n"
                            "*.signature   a failure's whole signature\n"
                            "*.action      retry, fail or default (retry)\n"
                            "*.delay       the delay before the retry\n"
