@@ -30,6 +30,7 @@ enum cause_rank {
 struct cause {
     const char *name; /* becomes the reason */
     enum cause_action action;
+    bool is_turned_away; /* before anything was done; otherwise the request is in doubt */
     enum cause_rank rank;
     const char *phrases; /* as phrases_add() takes them */
 };

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Iterator, NamedTuple
 
 ACTIONS = ("nothing", "retry", "lost", "fail", "memory", "refetch", "unsure")
+REQUESTS = ("in_doubt", "turned_away")
 RANKS = ("code", "specific", "general", "symptom", "vague")
 
 
@@ -58,11 +59,14 @@ def cause_tables(paths: list[Path]) -> Iterator[str]:
     rows: list[str] = []
     statuses = []
     for entry in read_entries(paths):
-        unknown = set(entry.keys) - {"action", "statuses", "examples", *RANKS}
+        unknown = set(entry.keys) - {"action", "request", "statuses", "examples", *RANKS}
         entry.require(not unknown, f"unknown keys: {' '.join(unknown)}")
         entry.require(entry.keys.get("action") in ACTIONS, f"expected an action among {ACTIONS}")
         entry.require(entry.lines("examples"), "expected examples")
         start = f"{json.dumps(entry.name)}, CAUSE_{entry.keys['action'].upper()}"
+        request = entry.keys.get("request", "in_doubt")
+        entry.require(request in REQUESTS, f"expected a request among {REQUESTS}")
+        start += f", {int(request == 'turned_away')}"
         for rank in RANKS:
             if rank in entry.keys:
                 rows.append(f"{{{start}, RANK_{rank.upper()}, {phrase_list(entry, rank)}}},")

@@ -1,9 +1,9 @@
 /* Finds the one program that a command runs, and looks its exit status up. */
 #include "statuses.h"
 
+#include "shell.h"
 #include "util/path.h"
 
-#include <shell.h>
 #include <string.h>
 
 struct search {

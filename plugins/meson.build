@@ -9,7 +9,7 @@ shipped = {
   'http': {'files': ['http.c']},
   'rules': {'files': ['rules.c', 'exceptions.c', 'signals.c'], 'needs': pcre2},
   'script': {'files': ['script.c', 'call.c', 'describe.c', 'pin.c'], 'needs': jansson},
-  'transient': {'files': ['transient.c', 'statuses.c'], 'tables': cause_table, 'needs': knowledge},
+  'transient': {'files': ['transient.c'], 'tables': cause_table, 'needs': knowledge},
 }
 if curl.found()
   shipped += {'model': {'files': ['model.c', 'chat.c', 'certificates.c'], 'needs': [curl, jansson]}}

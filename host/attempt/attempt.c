@@ -64,6 +64,7 @@ void attempt_record_start(struct attempt_record *record, const struct job *job,
     record->own_deadline_ms = spec->deadline_ms;
     record->own_retry_delay_ms = spec->retry_delay_ms;
     record->facts.command = spec->run;
+    record->facts.idempotent = spec->idempotent;
     record->facts.max_attempts = retry_limit(spec, &series->chain->retry);
     record->facts.memory_mb = job->memory_mb;
     record->facts.timeout_ms = job->timeout_ms;

@@ -96,6 +96,7 @@ static int execute(const struct arguments *arguments, struct chain *chain, struc
     request.spec.idle_timeout_ms = arguments->idle_timeout_ms;
     request.spec.deadline_ms = arguments->deadline_ms;
     request.spec.memory_mb = arguments->memory_mb;
+    request.spec.idempotent = arguments->idempotent;
     status = exec_run(&request, errors);
     free(command);
     free(name);
@@ -153,6 +154,7 @@ static const struct option_spec options[] = {
     {.key = OPTION("retries", KEY_COUNT, retries, 0),
      .value = "N",
      .help = "retry up to N times, also what no policy knows"},
+    FLAG("idempotent", 0, idempotent, "it is safe to repeat, also after a POST or the like"),
     TIME_OPTION("retry-delay", retry_delay_ms, 0, "the delay, where the policy sets none"),
     TIME_OPTION("timeout", timeout_ms, 1, "the time that each attempt has"),
     TIME_OPTION("idle-timeout", idle_timeout_ms, 1,

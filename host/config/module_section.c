@@ -14,7 +14,7 @@
 #define GATHER_PREFIX "gather."
 #define MILLION 1000000
 
-static_assert(MODULE_KEYS <= 32, "keys_set has a bit for each key");
+static_assert(MODULE_KEYS <= 64, "keys_set has a bit for each key");
 
 static const char *const when_names[] = {"success", "always", "failure", NULL};
 static const char *const orphans_names[] = {"stop", "aside", "keep", NULL};
@@ -50,6 +50,7 @@ static const struct key module_keys[MODULE_KEYS + 1] = {
     [MODULE_RETRIES] = {KEY("retries", KEY_COUNT, spec.retries)},
     [MODULE_RETRY_DELAY] = {KEY("retry_delay", KEY_DURATION, spec.retry_delay_ms)},
     [MODULE_MAX_ATTEMPTS] = {KEY("max_attempts", KEY_COUNT, spec.max_attempts), .least = 1},
+    [MODULE_IDEMPOTENT] = {KEY("idempotent", KEY_BOOL, spec.idempotent)},
     [MODULE_CHAIN] = {KEY("chain", KEY_WORD, spec.chain)},
     [MODULE_REUSE] = {KEY("reuse", KEY_WORD, reuse)},
     [MODULE_CPUS] = {KEY("cpus", KEY_COUNT, spec.cpus), .least = 1},
@@ -95,11 +96,11 @@ bool module_spec_sets(const struct module_spec *spec, enum module_key key)
 
 int module_spec_line(const struct module_spec *spec, enum module_key key)
 {
-    uint32_t earlier_keys = spec->keys_set & ((1U << key) - 1);
+    uint64_t earlier_keys = spec->keys_set & ((UINT64_C(1) << key) - 1);
 
     if (!module_spec_sets(spec, key))
         return spec->line;
-    return spec->key_lines[__builtin_popcount(earlier_keys)];
+    return spec->key_lines[__builtin_popcountll(earlier_keys)];
 }
 
 bool module_spec_parse(struct module_spec *spec, enum module_key key, const char *text,
@@ -301,7 +302,7 @@ static void keep_lines(struct reading *reading)
 
     for (int key = 0; key < MODULE_KEYS; key++) {
         if (reading->lines[key]) {
-            reading->spec.keys_set |= 1U << key;
+            reading->spec.keys_set |= UINT64_C(1) << key;
             lines[count++] = reading->lines[key];
         }
     }

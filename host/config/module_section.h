@@ -30,6 +30,7 @@ enum module_key {
     MODULE_RETRIES,
     MODULE_RETRY_DELAY,
     MODULE_MAX_ATTEMPTS,
+    MODULE_IDEMPOTENT,
     MODULE_CHAIN,
     MODULE_REUSE,
     MODULE_CPUS,
@@ -74,11 +75,11 @@ struct module_spec {
     int reuse;         /* enum reuse_mode */
     int when;          /* enum when */
     int orphans;       /* enum orphans */
-    bool enabled, exclusive, tolerance_is_share;
+    bool enabled, exclusive, idempotent, tolerance_is_share;
 
     /* A plan may have a million sections, so only the keys that are set have a line. */
     int line;
-    uint32_t keys_set; /* a bit for each enum module_key */
+    uint64_t keys_set; /* a bit for each enum module_key */
     const int *key_lines;
 };
 

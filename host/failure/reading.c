@@ -115,6 +115,13 @@ int reading_http_status(const struct reading *reading)
     return 0;
 }
 
+const struct cause *reading_cause(const struct reading *reading)
+{
+    const struct finding *finding = &reading->chosen->finding;
+
+    return finding->weight > WEIGHT_ASIDE ? finding->best->cause : NULL;
+}
+
 static enum mulligan_role role_of(const struct line *line)
 {
     switch (line->kind) {

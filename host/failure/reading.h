@@ -38,6 +38,9 @@ void reading_add_stated(struct reading *reading, const struct mulligan_failure *
 /* The status of the request whose failure ended the command, or 0. */
 int reading_http_status(const struct reading *reading);
 
+/* The cause that the error names, or NULL. */
+const struct cause *reading_cause(const struct reading *reading);
+
 /* Appends the clues, in the form of the ABI. */
 void reading_write_clues(const struct reading *reading, struct buf *out);
 

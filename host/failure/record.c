@@ -9,8 +9,10 @@
 #include "util/format.h"
 #include "util/text.h"
 
+#include <ending.h>
 #include <mulligan/http.h>
 #include <signal.h>
+#include <statuses.h>
 
 /* In characters. */
 #define MESSAGE_MAX 1000
@@ -170,6 +172,33 @@ static bool is_stated(const struct mulligan_failure *failure)
            !strstr(failure->stdout_tail, failure->error_message);
 }
 
+/* With these, a server or its gateway says that it has not begun on the request. */
+static bool status_turns_away(int status)
+{
+    static const int statuses[] = {408, 421, 425, 429, 503, 509, 521, 523, 529};
+
+    for (size_t i = 0; i < LENGTH(statuses); i++)
+        if (statuses[i] == status)
+            return true;
+    return false;
+}
+
+static bool was_turned_away(const struct mulligan_failure *failure, const struct reading *reading)
+{
+    const struct cause *cause = reading_cause(reading);
+
+    if (!ended_by_itself(failure))
+        return false;
+    if (status_turns_away(failure->http_status))
+        return true;
+    /* What the body of a 500 says may be about a later part of the work. */
+    if (failure->http_status >= 500)
+        return false;
+    if (!failure->http_status && (!cause || cause->rank < RANK_GENERAL))
+        cause = cause_of_status(failure->command, failure->exit_code);
+    return cause && cause->is_turned_away;
+}
+
 /*
  * Copies a failure that has its type and message, with the rest of the reading. Ends the reading.
  */
@@ -189,6 +218,8 @@ static struct mulligan_failure *complete(struct mulligan_failure failure, struct
             wait_ms = mulligan_asked_wait(failure.error_message, "retry after", failure.ended_ms);
         failure.retry_after_ms = MAX(wait_ms, 0);
     }
+    if (!failure.turned_away)
+        failure.turned_away = was_turned_away(&failure, reading);
     if (!*failure.error_types) {
         hierarchy_write(&types, failure.error_type);
         failure.error_types = buf_text(&types);

@@ -17,7 +17,8 @@
     " max_attempts, memory_mb, timeout_ms, seed,"                                              \
     " started_ms, job, node, waiting, ended_ms, duration_ms, peak_memory_mb, kind, exit_code," \
     " signal, error_type, error_message, signature, http_status, retry_after_ms, spent_ms,"    \
-    " oom_kills, key, action, reason, asked_delay_ms, asked_memory_mb,"                        \
+    " oom_kills, turned_away, idempotent, left_download,"                                      \
+    " key, action, reason, asked_delay_ms, asked_memory_mb,"                                   \
     " asked_timeout_ms, history_seen, retry_outcome, delay_ms, capped, next_memory_mb,"        \
     " next_timeout_ms, withheld_by FROM attempt"
 
@@ -51,13 +52,15 @@ static void add_failure(struct ledger *ledger, const struct attempt_record *atte
 {
     const struct mulligan_failure *facts = &attempt->facts;
 
-    db_update(ledger, "attempt", VALUES(KEY_OF(attempt)),
-              VALUES(TEXT("kind", mulligan_kind_name(facts->kind)),
-                     TEXT("error_type", facts->error_type),
-                     TEXT("error_message", facts->error_message),
-                     TEXT("signature", facts->signature), NUMBER("http_status", facts->http_status),
-                     NUMBER("retry_after_ms", facts->retry_after_ms),
-                     NUMBER("spent_ms", facts->spent_ms), NUMBER("oom_kills", facts->oom_kills)));
+    db_update(
+        ledger, "attempt", VALUES(KEY_OF(attempt)),
+        VALUES(TEXT("kind", mulligan_kind_name(facts->kind)), TEXT("error_type", facts->error_type),
+               TEXT("error_message", facts->error_message), TEXT("signature", facts->signature),
+               NUMBER("http_status", facts->http_status),
+               NUMBER("retry_after_ms", facts->retry_after_ms), NUMBER("spent_ms", facts->spent_ms),
+               NUMBER("oom_kills", facts->oom_kills), NUMBER("turned_away", facts->turned_away),
+               NUMBER("idempotent", facts->idempotent),
+               OPTIONAL("left_download", facts->left_download)));
     db_insert(ledger, "evidence",
               VALUES(KEY_OF(attempt), TEXT("command", facts->command),
                      TEXT("stderr_tail", facts->stderr_tail),
@@ -198,6 +201,9 @@ static void read_ending(struct cursor *cursor, struct mulligan_failure *facts)
     facts->retry_after_ms = column_or_zero(cursor, "retry_after_ms");
     facts->spent_ms = column_or_zero(cursor, "spent_ms");
     facts->oom_kills = (int)column_or_zero(cursor, "oom_kills");
+    facts->turned_away = (int)column_or_zero(cursor, "turned_away");
+    facts->idempotent = (int)column_or_zero(cursor, "idempotent");
+    facts->left_download = (int)column_number(cursor, "left_download");
 }
 
 static void read_verdict(struct cursor *cursor, struct attempt_record *attempt)

@@ -50,7 +50,8 @@ static const char schema[] = TABLES_SINCE_2 TABLES_SINCE_3
     " action, reason, asked_delay_ms, asked_memory_mb, asked_timeout_ms, history_seen,"
     " retry_outcome, delay_ms, capped, next_memory_mb, next_timeout_ms, withheld_by,"
     " own_deadline_ms, waiting, lifted, signature, http_status, retry_after_ms, spent_ms,"
-    " oom_kills, key, own_retry_delay_ms, PRIMARY KEY (run, module, attempt)) WITHOUT ROWID;"
+    " oom_kills, key, own_retry_delay_ms, turned_away, idempotent, left_download,"
+    " PRIMARY KEY (run, module, attempt)) WITHOUT ROWID;"
     "CREATE TABLE evidence (run, module, attempt, command, stderr_tail, stdout_tail, error_types,"
     " folder, PRIMARY KEY (run, module, attempt)) WITHOUT ROWID;"
     "CREATE TABLE trail (run, module, attempt, position, policy, outcome, reason, sha256,"
@@ -123,7 +124,10 @@ static const char format_2_to_3[] =
     "DROP TABLE module_2;"
     "ALTER TABLE attempt RENAME remote TO runner;"
     "UPDATE attempt SET runner = CASE WHEN runner THEN 'slurm' ELSE 'local' END"
-    " WHERE runner NOT NULL;";
+    " WHERE runner NOT NULL;"
+    "ALTER TABLE attempt ADD turned_away;"
+    "ALTER TABLE attempt ADD idempotent;"
+    "ALTER TABLE attempt ADD left_download;";
 
 /* A step runs SQL or calls a function, for what SQL cannot say. */
 struct migration_step {

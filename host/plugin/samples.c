@@ -11,6 +11,7 @@
 
 static void add(struct samples *samples, const char *what, struct mulligan_failure failure)
 {
+    failure.replayed = 1;
     array_push(&samples->all, (struct sample){.what = what, .failure = failure_copy(&failure)});
 }
 

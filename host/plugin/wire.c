@@ -103,6 +103,10 @@ static void code_failure(struct codec *codec, struct mulligan_failure *failure)
     code_int(codec, &failure->oom_kills);
     code_number(codec, &failure->retry_after_ms);
     code_number(codec, &failure->spent_ms);
+    code_int(codec, &failure->turned_away);
+    code_int(codec, &failure->idempotent);
+    code_int(codec, &failure->left_download);
+    code_int(codec, &failure->replayed);
 }
 
 static void code_decision(struct codec *codec, struct decision *decision)

@@ -18,6 +18,8 @@ bool cases_read(const char *path, int max_attempts, test_case_handler *handler, 
         struct test_case test_case = {
             .where = lines.where, .id = json_object_get(object, "id"), .failure = failure};
 
+        if (failure)
+            failure->replayed = true;
         if (failure && expectation_from_json(&source, &test_case.expectation))
             handler(data, &test_case);
         free(failure);

@@ -54,6 +54,11 @@ json_t *failure_to_json(const struct mulligan_failure *failure)
         {"http_status", json_nonzero(failure->http_status)},
         {"retry_after_ms", json_nonzero(failure->retry_after_ms)},
         {"oom_kills", json_integer(failure->oom_kills)},
+        {"turned_away", json_boolean(failure->turned_away)},
+        {"idempotent", json_boolean(failure->idempotent)},
+        {"left_download", failure->left_download == MULLIGAN_UNSET
+                              ? json_null()
+                              : json_boolean(failure->left_download)},
         {"attempt", json_integer(failure->attempt)},
         {"max_attempts", json_integer(failure->max_attempts)},
         {"duration_ms", json_optional(failure->duration_ms)},
@@ -118,6 +123,17 @@ static int read_count(const struct failure_source *source, const char *key, int 
         return (int)number;
     errors_at(source->errors, source->where, "%s: expected a whole number from %d to %d", key,
               least, most);
+    return absent;
+}
+
+static int read_flag(const struct failure_source *source, const char *key, int absent)
+{
+    const json_t *value = find_value(source, key);
+
+    if (json_is_boolean(value))
+        return json_is_true(value);
+    if (value)
+        errors_at(source->errors, source->where, "%s: expected true or false", key);
     return absent;
 }
 
@@ -216,6 +232,7 @@ struct mulligan_failure *failure_from_json(const struct failure_source *source, 
     struct mulligan_failure facts = failure_blank(), *failure = NULL;
     char *module = mask_text(read_text(source, "module"));
     char *error_types = read_error_types(source);
+    int turned_away = read_flag(source, "turned_away", MULLIGAN_UNSET);
     struct ending ending;
 
     ending_init(&ending);
@@ -229,6 +246,8 @@ struct mulligan_failure *failure_from_json(const struct failure_source *source, 
     facts.http_status = read_count(source, "http_status", 0, HTTP_STATUS_MAX, 0);
     facts.retry_after_ms = read_amount(source, "retry_after_ms", 0);
     facts.oom_kills = read_count(source, "oom_kills", 0, INT32_MAX, 0);
+    facts.idempotent = read_flag(source, "idempotent", false);
+    facts.left_download = read_flag(source, "left_download", MULLIGAN_UNSET);
     facts.attempt = read_count(source, "attempt", 1, INT32_MAX, 1);
     facts.max_attempts =
         read_count(source, "max_attempts", 1, INT32_MAX, MAX(max_attempts, facts.attempt));
@@ -239,6 +258,8 @@ struct mulligan_failure *failure_from_json(const struct failure_source *source, 
     facts.seed = read_seed(source, hash_number(hash_text(0, module), facts.attempt));
     if (source->errors->count == errors_before)
         failure = failure_create(&facts, &ending, NULL);
+    if (failure && turned_away != MULLIGAN_UNSET)
+        failure->turned_away = turned_away;
     ending_finish(&ending);
     free(error_types);
     free(module);

@@ -113,6 +113,7 @@ static bool replay_failure(struct pass *pass, struct attempt_record *record)
     ledger_read_evidence(pass->replay->ledger, record);
     failure = failure_reread(&record->facts);
     failure->max_attempts = retry_limit(&spec, &pass->replay->chain->retry);
+    failure->replayed = true;
     pass->question.failure = failure;
     pass->question.seen = (size_t)record->verdict.history_seen;
     answered = question_settle(&pass->question);

@@ -26,6 +26,7 @@ struct mulligan_failure failure_blank(void)
         .error_types = "",
         .folder = "",
         .clues = "",
+        .left_download = MULLIGAN_UNSET,
     };
 }
 

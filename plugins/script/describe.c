@@ -95,6 +95,12 @@ char *describe_failure(const struct mulligan_failure *failure)
     set(object, "http_status", number_unless(failure->http_status, 0));
     set(object, "retry_after_ms", number_unless(failure->retry_after_ms, 0));
     set(object, "oom_kills", json_integer(failure->oom_kills));
+    set(object, "turned_away", json_boolean(failure->turned_away));
+    set(object, "idempotent", json_boolean(failure->idempotent));
+    set(object, "left_download",
+        failure->left_download == MULLIGAN_UNSET ? json_null()
+                                                 : json_boolean(failure->left_download));
+    set(object, "replayed", json_boolean(failure->replayed));
     set(object, "stdout", json_string(failure->stdout_tail));
     set(object, "stderr", json_string(failure->stderr_tail));
     set(object, "attempt", json_integer(failure->attempt));

@@ -2,10 +2,9 @@
  * Retries what a retry can fix, stops at what it cannot, and abstains when unsure. The host has
  * chosen the lines to go by; knowledge/causes says what they mean.
  */
-#include "statuses.h"
-
 #include <ending.h>
 #include <mulligan/http.h>
+#include <statuses.h>
 
 #include <sysexits.h>
 

@@ -40,7 +40,11 @@ TEST(the_failure_keeps_its_layout)
     AT(failure, http_status, 160);
     AT(failure, oom_kills, 164);
     AT(failure, retry_after_ms, 168);
-    ENDS(failure, spent_ms, 184);
+    AT(failure, spent_ms, 176);
+    AT(failure, turned_away, 184);
+    AT(failure, idempotent, 188);
+    AT(failure, left_download, 192);
+    ENDS(failure, replayed, 200);
 }
 
 TEST(the_other_structs_keep_their_layout)

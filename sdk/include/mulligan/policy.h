@@ -131,6 +131,20 @@ struct mulligan_failure {
     int32_t oom_kills;       /* processes that were killed for memory during the attempt */
     int64_t retry_after_ms;  /* the wait that a server asked for */
     int64_t spent_ms;        /* since the first attempt began, waits included */
+
+    /* Since 1.2. */
+    /*
+     * 1 if the request that failed was turned away before anything was done: no connection, a 429
+     * or 503, a lock, a transaction that was rolled back. 0 if it is in doubt, or there was none.
+     */
+    int32_t turned_away;
+    int32_t idempotent; /* 1 if the user has said that the command is safe to repeat */
+    /*
+     * For a command that downloads with wget: 1 if the attempt has left a file that another would
+     * not overwrite, 0 if it has not, and MULLIGAN_UNSET if the host cannot tell.
+     */
+    int32_t left_download;
+    int32_t replayed; /* 1 if no live attempt waits for the answer */
 };
 
 /* Arrives as MULLIGAN_DEFAULT, with an empty reason and every number MULLIGAN_UNSET. */

@@ -66,11 +66,13 @@ class Chain:
         max_attempts: int | None = None,
         module: str = "python",
         spent: float = 0,
+        idempotent: bool = False,
     ) -> Verdict:
         """Asks about the exception that ended an attempt, counted from 1.
 
         `max_attempts` replaces the chain's own, and `module` names the work for rules and records.
         `spent` is the seconds since the first attempt began, which count against a `deadline`.
+        `idempotent` says that the command of a CalledProcessError is safe to repeat.
 
         This is called while the caller handles `error`, so it raises nothing in its place: when
         the chain cannot be asked, a warning is logged and the action is "default".
@@ -78,7 +80,7 @@ class Chain:
         try:
             request = describe(error)
             request.update(module=module, attempt=attempt, max_attempts=max_attempts)
-            request.update(spent_ms=round(spent * 1000))
+            request.update(spent_ms=round(spent * 1000), idempotent=idempotent)
             answer = self._client.ask(request, self.timeout)
             wait = None if answer["wait_ms"] is None else answer["wait_ms"] / 1000
             return Verdict(answer["action"], answer["reason"], wait)
@@ -88,7 +90,12 @@ class Chain:
             return Verdict("default", reason)
 
     def tenacity(
-        self, *, max_attempts: int | None = None, retries: int = 0, retry_delay: float = 1
+        self,
+        *,
+        max_attempts: int | None = None,
+        retries: int = 0,
+        retry_delay: float = 1,
+        idempotent: bool = False,
     ) -> dict[str, Any]:
         """Arguments for tenacity.retry(), Retrying() or AsyncRetrying().
 
@@ -96,7 +103,7 @@ class Chain:
         """
         if max_attempts is not None and max_attempts < 1:
             raise ValueError(f"max_attempts: found {max_attempts!r}, expected 1 or more")
-        adapter = TenacityAdapter(self, max_attempts, retries, retry_delay)
+        adapter = TenacityAdapter(self, max_attempts, retries, retry_delay, idempotent)
         return {"retry": adapter.should_retry, "wait": adapter.wait, "reraise": True}
 
 

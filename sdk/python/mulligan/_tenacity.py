@@ -30,6 +30,7 @@ class TenacityAdapter:
     max_attempts: int | None
     retries: int
     retry_delay: float
+    idempotent: bool
 
     def should_retry(self, state: Any) -> bool:
         error = state.outcome.exception()
@@ -43,6 +44,7 @@ class TenacityAdapter:
             max_attempts=self.max_attempts,
             module=module,
             spent=state.seconds_since_start,
+            idempotent=self.idempotent,
         )
         log.info("%s, attempt %d: %s: %s", module, attempt, verdict.action, verdict.reason)
 

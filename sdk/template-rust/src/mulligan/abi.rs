@@ -77,6 +77,10 @@ pub struct RawFailure {
     oom_kills: i32,
     retry_after_ms: i64,
     spent_ms: i64,
+    turned_away: i32,
+    idempotent: i32,
+    left_download: i32,
+    replayed: i32,
 }
 
 #[repr(C)]
@@ -237,6 +241,10 @@ unsafe fn read_failure(raw: &RawFailure) -> Failure<'_> {
         timeout: read_time(raw.timeout_ms),
         seed: raw.seed,
         ended: read_time(raw.ended_ms).unwrap_or_default(),
+        turned_away: raw.turned_away != 0,
+        idempotent: raw.idempotent != 0,
+        left_download: (raw.left_download >= 0).then_some(raw.left_download != 0),
+        replayed: raw.replayed != 0,
         history: History {
             raw: Some(raw.history),
             call: PhantomData,

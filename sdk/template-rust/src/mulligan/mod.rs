@@ -78,6 +78,14 @@ pub struct Failure<'a> {
     pub seed: u64,
     /// Unix time at the failure. Use it in place of the clock.
     pub ended: Duration,
+    /// The request that failed was turned away before anything was done. Otherwise it is in doubt.
+    pub turned_away: bool,
+    /// The user has said that the command is safe to repeat.
+    pub idempotent: bool,
+    /// Whether wget has left a file that another attempt would not overwrite.
+    pub left_download: Option<bool>,
+    /// No live attempt waits for the answer.
+    pub replayed: bool,
     pub history: History<'a>,
 }
 
