@@ -6,8 +6,6 @@
 
 #include "util/text.h"
 
-/* Deeper substitutions are not looked into. */
-#define DEPTH_MAX 16
 #define WORD_BYTES_MAX (256 << 10) /* twice what Linux lets an argument have */
 
 struct lexer {
@@ -179,6 +177,8 @@ static void read_piece(struct lexer *lexer, bool quoted)
     } else if (byte == '`') {
         read_substitution(lexer, lexer->at, strchrnul(lexer->at, '`'));
     } else if (byte == '\\' && *lexer->at) {
+        if (quoted && !strchr("$`\"\\\n", *lexer->at))
+            buf_putc(&lexer->text, byte);
         if (*lexer->at != '\n')
             buf_putc(&lexer->text, *lexer->at);
         lexer->at++;
@@ -285,7 +285,9 @@ static void end_step(struct lexer *lexer, bool is_piped)
     step->command = find_command(
         (struct strings){.items = lexer->arguments.items, .count = lexer->arguments.count});
     step->is_piped = is_piped || lexer->reader->depth > 1;
+    step->feeds_next = is_piped;
     lexer->reader->on_step(lexer->reader->data, step);
+    step->is_fed = false;
     array_each (word, &step->words)
         free(word->text);
     step->words.count = 0;
@@ -342,6 +344,7 @@ static void read_line_end(struct lexer *lexer)
 static void read_operator(struct lexer *lexer)
 {
     const char *mark = lexer->at++;
+    bool is_pipe = mark[0] == '|' && mark[1] != '|';
 
     if (text_starts(mark, "((")) {
         lexer->at = find_closing(mark); /* arithmetic */
@@ -357,7 +360,8 @@ static void read_operator(struct lexer *lexer)
     }
     if (text_starts(mark, "||"))
         lexer->at++;
-    end_step(lexer, mark[0] == '|' && mark[1] != '|');
+    end_step(lexer, is_pipe);
+    lexer->step.is_fed |= is_pipe;
     if (*mark == '(')
         set_subshell(lexer, true);
     else if (*mark == ')' && lexer->open_subshells)
@@ -377,9 +381,11 @@ static void read_next(struct lexer *lexer)
     } else if (*at == '\n') {
         read_line_end(lexer);
     } else if (*behind_digits == '<' || *behind_digits == '>') {
+        lexer->word.is_stderr = text_starts(at, "2>");
         lexer->at = behind_digits;
         read_redirection(lexer);
     } else if (at[0] == '&' && at[1] == '>') {
+        lexer->word.is_stderr = true;
         lexer->at = at + 1;
         read_redirection(lexer);
     } else if (strchr(";&|()", *at)) {
@@ -393,7 +399,7 @@ void shell_read(struct shell_reader *reader, const char *text)
 {
     struct lexer lexer = {.reader = reader, .at = text};
 
-    if (reader->depth == DEPTH_MAX)
+    if (reader->depth == SHELL_DEPTH_MAX)
         return;
     reader->depth++;
     while (*lexer.at)
@@ -405,6 +411,39 @@ void shell_read(struct shell_reader *reader, const char *text)
     string_array_finish(&lexer.delimiters);
     free(lexer.step.words.items);
     free(lexer.arguments.items);
+}
+
+const struct shell_local *shell_locals_find(const shell_locals *locals, const char *name,
+                                            size_t length)
+{
+    for (size_t i = locals->count; i-- > 0;) {
+        const struct shell_local *local = &locals->items[i];
+
+        if (strncmp(local->name, name, length) == 0 && !local->name[length])
+            return local;
+    }
+    return NULL;
+}
+
+const char *shell_locals_assign(shell_locals *locals, const struct shell_word *word)
+{
+    size_t length = text_variable_length(word->text);
+
+    if (!length || word->text[length] != '=')
+        return NULL;
+    array_push(locals, (struct shell_local){.name = xstrndup(word->text, length),
+                                            .value = xstrdup(word->text + length + 1),
+                                            .several = word->has_braces});
+    return array_last(locals).value;
+}
+
+void shell_locals_finish(shell_locals *locals)
+{
+    array_each (local, locals) {
+        free(local->name);
+        free(local->value);
+    }
+    free(locals->items);
 }
 
 bool shell_option_gives_command(const char *option)

@@ -10,6 +10,9 @@
 /* Stands in a word for what cannot be known, such as the output of $(date). */
 #define WORD_UNKNOWN '\1'
 
+/* Commands that lie deeper within others are not looked into. */
+#define SHELL_DEPTH_MAX 16
+
 enum word_role {
     WORD_ARGUMENT, /* or the program, or an assignment before it */
     WORD_SOURCE,   /* behind < */
@@ -20,6 +23,7 @@ enum word_role {
 struct shell_word {
     char *text; /* without its quotes, and with the values of its variables */
     enum word_role role;
+    bool is_stderr;  /* a target of 2> or &> */
     bool is_pattern; /* it has a *, ? or [ outside quotes */
     bool has_braces; /* it has a { outside quotes, or a variable that stands for several values */
 };
@@ -32,7 +36,9 @@ struct shell_step {
      * sudo are left out. It is empty if nothing else is there.
      */
     struct strings command;
-    bool is_piped; /* another command reads what it prints */
+    bool is_piped;   /* another command reads what it prints, through a | or a substitution */
+    bool feeds_next; /* a | follows it */
+    bool is_fed;     /* a | comes before it */
 };
 
 struct shell_reader {
@@ -49,6 +55,22 @@ struct shell_reader {
 
 /* The callbacks may call it again, for a command within a word. */
 void shell_read(struct shell_reader *reader, const char *text);
+
+/* The variables that a command sets itself. All zeros is none. */
+struct shell_local {
+    char *name;
+    char *value;  /* NULL if it is not known */
+    bool several; /* see value_of() */
+};
+
+typedef ARRAY(struct shell_local) shell_locals;
+
+/* The latest with this name, or NULL. */
+const struct shell_local *shell_locals_find(const shell_locals *locals, const char *name,
+                                            size_t length);
+/* Returns the value, or NULL if the word is not NAME=VALUE. */
+const char *shell_locals_assign(shell_locals *locals, const struct shell_word *word);
+void shell_locals_finish(shell_locals *locals);
 
 /* Whether an option is -c, or -ec; but not --exec. */
 bool shell_option_gives_command(const char *option);

@@ -13,16 +13,10 @@
 /* A word such as {a,b}{c,d} gives no more files than this. */
 #define CHOICES_MAX 1024
 
-struct local_variable {
-    char *name;
-    char *value; /* NULL if it is not known */
-    bool several;
-};
-
 struct finder {
     const struct command_files *search;
     struct shell_reader reader;
-    ARRAY(struct local_variable) locals;
+    shell_locals locals;
     char *folder;               /* where a cd has led; NULL for the starting folder */
     char *previous_folder;      /* for "cd -" and popd */
     string_array outer_folders; /* of the subshells that are open */
@@ -33,14 +27,11 @@ struct finder {
 static const char *value_of(void *data, const char *name, size_t length, bool *several)
 {
     struct finder *finder = data;
+    const struct shell_local *local = shell_locals_find(&finder->locals, name, length);
 
-    for (size_t i = finder->locals.count; i-- > 0;) {
-        const struct local_variable *local = &finder->locals.items[i];
-
-        if (strncmp(local->name, name, length) == 0 && !local->name[length]) {
-            *several |= local->several;
-            return local->value;
-        }
+    if (local) {
+        *several |= local->several;
+        return local->value;
     }
     if (length == strlen("PWD") && strncmp(name, "PWD", length) == 0)
         return ".";
@@ -58,7 +49,7 @@ static const char *variable(struct finder *finder, const char *name)
 static void assign(struct finder *finder, char *name, char *value, bool several)
 {
     array_push(&finder->locals,
-               (struct local_variable){.name = name, .value = value, .several = several});
+               (struct shell_local){.name = name, .value = value, .several = several});
     finder->search->assigned(finder->search->data, name);
 }
 
@@ -286,12 +277,11 @@ static const struct shell_word *take_argument(struct finder *finder, struct argu
 /* Returns false if the word is not NAME=VALUE. */
 static bool read_assignment(struct finder *finder, const struct shell_word *word)
 {
-    size_t length = text_variable_length(word->text);
-    const char *value = word->text + length + 1;
+    const char *value = shell_locals_assign(&finder->locals, word);
 
-    if (!length || word->text[length] != '=')
+    if (!value)
         return false;
-    assign(finder, xstrndup(word->text, length), xstrdup(value), word->has_braces);
+    finder->search->assigned(finder->search->data, array_last(&finder->locals).name);
     if (!strstr(value, "://"))
         report_word(finder, word, value, FILE_DATA);
     return true;
@@ -488,11 +478,7 @@ static void finder_init(struct finder *finder, const struct command_files *searc
 
 static void finder_finish(struct finder *finder)
 {
-    array_each (local, &finder->locals) {
-        free(local->name);
-        free(local->value);
-    }
-    free(finder->locals.items);
+    shell_locals_finish(&finder->locals);
     free(finder->outer_folders.items);
     free(finder->folder);
     free(finder->previous_folder);
