@@ -8,6 +8,7 @@ from typing import Iterator, NamedTuple
 
 ACTIONS = ("nothing", "retry", "lost", "fail", "memory", "refetch", "unsure")
 REQUESTS = ("in_doubt", "turned_away")
+OUTPUT_TEXTS = ("errors", "unreached", "rolled_back")  # in the order of struct program
 RANKS = ("code", "specific", "general", "symptom", "vague")
 
 
@@ -97,12 +98,21 @@ def password_row(entry: Entry, program: str, form: str) -> str:
     return f'{{"{program}", "{option}", {int(only_joined)}, {ord(after) if after else 0}}},'
 
 
+def text_list(texts: list[str]) -> str:
+    if not texts:
+        return "NULL"
+    return f"(const char *const[]){{{', '.join(map(json.dumps, texts))}, NULL}}"
+
+
 def program_tables(paths: list[Path]) -> Iterator[str]:
     traits: dict[str, list[str]] = {}
     options: dict[str, list[str]] = {}
+    texts: dict[tuple[str, str], list[str]] = {}
     passwords, endings = [], []
     for entry in read_entries(paths):
-        words = {key: text.split() for key, text in entry.keys.items() if key != "passwords"}
+        words = {key: text.split() for key, text in entry.keys.items()}
+        for key in "passwords", *OUTPUT_TEXTS:
+            words.pop(key, None)
         names = words.pop("names", [entry.name])
         own_traits = [f"PROGRAM_{trait.upper()}" for trait in words.pop("is", [])]
         endings += words.pop("endings", [])
@@ -111,6 +121,8 @@ def program_tables(paths: list[Path]) -> Iterator[str]:
             for role, listed in words.items():
                 rows = [f'{{"{option}", ROLE_{role.upper()}}}' for option in listed]
                 options.setdefault(name, []).extend(rows)
+            for key in OUTPUT_TEXTS:
+                texts.setdefault((name, key), []).extend(entry.phrases(key))
             passwords += [password_row(entry, name, form) for form in entry.phrases("passwords")]
     yield '#include "programs.h"'
     yield "const struct program programs[] = {"
@@ -118,7 +130,8 @@ def program_tables(paths: list[Path]) -> Iterator[str]:
         table = "NULL"
         if name in options:
             table = f"(const struct program_option[]){{{', '.join(options[name])}, {{0}}}}"
-        yield f"{{{json.dumps(name)}, {' | '.join(traits[name])}, {table}}},"
+        lists = ", ".join(text_list(texts[name, key]) for key in OUTPUT_TEXTS)
+        yield f"{{{json.dumps(name)}, {' | '.join(traits[name])}, {table}, {lists}}},"
     yield "};"
     yield from ["const struct password_option password_options[] = {", *passwords, "};"]
     yield f"const size_t program_count = {len(traits)}, password_option_count = {len(passwords)};"

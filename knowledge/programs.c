@@ -1,6 +1,7 @@
 /* Looks programs up, and reads their arguments by what the table says of their options. */
 #include "programs.h"
 
+#include "util/format.h"
 #include "util/path.h"
 #include "util/text.h"
 
@@ -42,6 +43,18 @@ const struct program *program_find(const char *word)
     return program && program->traits & PROGRAM_INTERPRETER ? program : &unknown;
 }
 
+const struct program *program_of(struct strings words)
+{
+    const struct program *program = NULL;
+
+    if (words.count > 1) {
+        struct short_text both = short_printf("%s+%s", path_base(words.items[0]), words.items[1]);
+
+        program = look_up((struct name){.text = both.text, .length = strlen(both.text)});
+    }
+    return program ? program : program_find(words.items[0]);
+}
+
 bool program_has_script_ending(const char *path)
 {
     const char *dot = strrchr(path_base(path), '.');
@@ -54,9 +67,12 @@ bool program_has_script_ending(const char *path)
 
 struct argument_reader arguments_begin(struct strings words)
 {
+    const struct program *program = program_of(words);
+    size_t own = strchr(program->name, '+') ? 2 : 1;
+
     return (struct argument_reader){
-        .program = program_find(words.items[0]),
-        .rest = {.items = words.items + 1, .count = words.count - 1},
+        .program = program,
+        .rest = {.items = words.items + own, .count = words.count - own},
     };
 }
 
@@ -83,8 +99,12 @@ static struct argument read_option(struct argument_reader *reader,
 {
     if (!option)
         return (struct argument){.role = ROLE_FLAG, .value = ""};
+    if (option->role > ROLE_FLAG)
+        return (struct argument){.role = option->role, .value = ""};
     reader->letters = NULL;
-    return (struct argument){.role = option->role, .value = joined ? joined : take_word(reader)};
+    if (!joined)
+        joined = option->role == ROLE_JOINED ? "" : take_word(reader);
+    return (struct argument){.role = option->role, .value = joined};
 }
 
 static struct argument read_letter(struct argument_reader *reader)

@@ -20,13 +20,56 @@ enum program_trait {
     PROGRAM_WRAPPER = 1 << 10,       /* it runs the command that follows its options */
     PROGRAM_OPERAND_FIRST = 1 << 11, /* a wrapper with one operand of its own: timeout 5m */
     PROGRAM_LAUNCHER = 1 << 12,      /* it runs a command that stands among its arguments */
+    PROGRAM_EVALUATOR = 1 << 13,     /* the same, also where one argument is a whole command */
+    PROGRAM_REMOTE = 1 << 14,        /* the same, on another machine or in a container */
+    PROGRAM_REPEATER = 1 << 15,      /* it runs that command many times */
+    PROGRAM_LOCAL = 1 << 16,         /* it talks to no server */
+    PROGRAM_INFALLIBLE = 1 << 17,    /* it is not what makes a command fail */
+
+    /* Clients that can do harm when they are run again. */
+    PROGRAM_HTTP = 1 << 18,
+    PROGRAM_SQL = 1 << 19,
+    PROGRAM_MAIL = 1 << 20,
+    PROGRAM_KEEPS_COPIES = 1 << 21,  /* it saves a download beside a file of the same name */
+    PROGRAM_REQUEST_ITEMS = 1 << 22, /* its operands are [METHOD] URL [name=value...] */
+    PROGRAM_SQL_OPERANDS = 1 << 23,  /* its operands are DATABASE [SQL...] */
+    PROGRAM_SQL_BATCHES = 1 << 24,   /* the statements of one argument are one transaction */
+    PROGRAM_GOES_ON = 1 << 25,       /* after an error, it goes on with the next line of stdin */
 };
 
-/* What the value of an option is. An option that is not listed is taken to have none. */
+#define PROGRAM_CLIENT (PROGRAM_HTTP | PROGRAM_SQL | PROGRAM_MAIL)
+
+/* What an option means. One that is not listed is taken to have no value. */
 enum option_role {
     ROLE_OPERAND, /* it is no option */
-    ROLE_FLAG,    /* it is not listed */
-    ROLE_OTHER,   /* its value is of no interest */
+
+    /* These have a value. */
+    ROLE_OTHER,  /* which is of no interest */
+    ROLE_JOINED, /* the same, but only within its own word: mysql -pSECRET */
+    ROLE_URL,
+    ROLE_URL_LIST, /* a file of them */
+    ROLE_METHOD,
+    ROLE_BODY, /* which makes the request a POST */
+    ROLE_HEADER,
+    ROLE_RECIPIENT,
+    ROLE_OWN_RETRIES,
+    ROLE_OUTPUT, /* the file that is written, whatever is there */
+    ROLE_FOLDER, /* into which downloads go */
+    ROLE_SQL,
+    ROLE_SQL_SCRIPT,
+    ROLE_SQL_PROLOGUE, /* SQL after which stdin is still read */
+
+    /* These have none. */
+    ROLE_FLAG, /* it is not listed */
+    ROLE_AS_GET,
+    ROLE_FOLLOWS_REDIRECTS,
+    ROLE_SILENT,
+    ROLE_SHOWS_ERRORS,
+    ROLE_OVERWRITES, /* or continues the file that is there, or writes none */
+    ROLE_NAMED_BY_SERVER,
+    ROLE_ONE_TRANSACTION,
+    ROLE_STOPS_AT_ERROR,
+    ROLE_HARMLESS, /* the program then changes nothing, or can be repeated */
 };
 
 struct program_option {
@@ -38,6 +81,11 @@ struct program {
     const char *name;
     unsigned traits;                      /* of enum program_trait */
     const struct program_option *options; /* ends with a row of zeros; or NULL */
+
+    /* These end with NULL, and may be NULL. */
+    const char *const *errors;      /* each of its errors has one of these texts */
+    const char *const *unreached;   /* one of these shows that it has not begun its work */
+    const char *const *rolled_back; /* one of these shows that its open transaction was undone */
 };
 
 /* Where a program takes a password. */
@@ -55,6 +103,9 @@ extern const char *const script_endings[]; /* ends with NULL */
 
 /* By the word that runs it, such as /usr/bin/python3.11. One that is not known has no traits. */
 NEVER_NULL const struct program *program_find(const char *word);
+
+/* The same, but "gh api" is a program of its own. There is at least one word. */
+NEVER_NULL const struct program *program_of(struct strings words);
 
 /* Whether it has any of the traits. */
 static inline bool program_is(const char *word, unsigned traits)
