@@ -2,6 +2,7 @@
 #include "attempt/attempt.h"
 
 #include "events/journal.h"
+#include "failure/downloads.h"
 #include "failure/record.h"
 #include "report/wording.h"
 #include "schedule/retry.h"
@@ -87,12 +88,16 @@ void attempt_take_ending(struct attempt_record *record, const struct job *job,
 }
 
 struct mulligan_failure *attempt_record_end(struct attempt_record *record, const struct job *job,
-                                            struct series *series, const char *const *hints)
+                                            struct series *series,
+                                            const struct variable_source *variables,
+                                            const char *const *hints)
 {
     struct mulligan_failure *failure = NULL;
 
     series->is_retry = false;
     if (record->status == STATUS_FAILED) {
+        record->facts.left_download =
+            downloads_left(series->spec->run, variables, record->started_ms);
         failure = failure_create(&record->facts, &job->ending, hints);
         record->facts = *failure;
         series_set_error(series, word_error(failure));

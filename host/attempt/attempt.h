@@ -11,6 +11,8 @@
 #include "chain/question.h"
 #include "runner/runner.h"
 
+#include <steps.h>
+
 /* What a command takes from one attempt to the next. The strings are owned and masked, or NULL. */
 struct series {
     const struct module_spec *spec;
@@ -38,11 +40,13 @@ void attempt_record_start(struct attempt_record *record, const struct job *job,
 void attempt_take_ending(struct attempt_record *record, const struct job *job,
                          const struct series *series);
 /*
- * By record->status. Returns the failure, for a hearing, if that is STATUS_FAILED; else NULL. hints
- * are those of failure_create().
+ * By record->status, once the outputs are set aside. Returns the failure, for a hearing, if that is
+ * STATUS_FAILED; else NULL. hints are those of failure_create().
  */
 struct mulligan_failure *attempt_record_end(struct attempt_record *record, const struct job *job,
-                                            struct series *series, const char *const *hints);
+                                            struct series *series,
+                                            const struct variable_source *variables,
+                                            const char *const *hints);
 
 /* A failure from its attempt's end until its verdict. All zeros is an empty one. */
 struct hearing {

@@ -8,6 +8,7 @@
 #include "proc/machine.h"
 #include "proc/process_tree.h"
 #include "report/console.h"
+#include "runner/environment.h"
 #include "runner/local.h"
 #include "schedule/retry.h"
 #include "secrets/mask.h"
@@ -43,6 +44,8 @@ struct exec {
     bool typed_at_job; /* that was a Ctrl-C, which the command has had too */
     bool gave_up;      /* after a retry, or on a policy's word */
 };
+
+static const struct variable_source variables = {.value_of = environment_value};
 
 /* What supervisors send besides SIGINT, SIGTERM, SIGHUP and SIGQUIT, and the real-time signals. */
 static const int requests[] = {SIGUSR1, SIGUSR2, SIGWINCH};
@@ -177,7 +180,7 @@ static enum status attempt(struct exec *exec)
     attempt_take_ending(&record, job, &exec->series);
     record.status = status_of_attempt(exec);
     hearing_finish(&exec->hearing);
-    exec->hearing.failure = attempt_record_end(&record, job, &exec->series, NULL);
+    exec->hearing.failure = attempt_record_end(&record, job, &exec->series, &variables, NULL);
     if (job->doubt) {
         char *message = xasprintf("warning: the command succeeded, but %s", job->doubt);
 

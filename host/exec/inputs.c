@@ -2,6 +2,7 @@
 #include "exec/inputs.h"
 
 #include "proc/spawn.h"
+#include "runner/environment.h"
 #include "util/text.h"
 
 #include <ctype.h>
@@ -121,13 +122,8 @@ static void search_command(void *data, const struct shell_step *command)
 
 static const char *value_in_environment(void *data, const char *name, size_t length, bool *several)
 {
-    char *copy = xstrndup(name, length);
-    const char *value = getenv(copy);
-
-    (void)data;
     (void)several;
-    free(copy);
-    return value;
+    return environment_value(data, name, length);
 }
 
 char *inputs_find_named_pipe(const char *command)

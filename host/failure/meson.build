@@ -1,5 +1,6 @@
 host_sources += files(
   'aftermath.c',
+  'downloads.c',
   'exception.c',
   'hierarchy.c',
   'lines.c',

@@ -124,7 +124,6 @@ static struct short_text word_retry(const struct retry_decision *retry)
 struct short_text word_retry_decision(const struct retry_decision *retry)
 {
     static const char *const refusals[] = {
-        [RETRY_REFUSED] = "a policy said that it would fail again",
         [RETRY_UNDECIDED] = "no policy asked for it, and no retries are set",
         [RETRY_EXHAUSTED] = "no attempts remain",
         [RETRY_WITHHELD] = "withheld",
@@ -132,6 +131,8 @@ struct short_text word_retry_decision(const struct retry_decision *retry)
         [RETRY_INPUTS_LOST] = "files of its inputs disappeared, so it may have consumed them",
     };
 
+    if (retry->outcome == RETRY_REFUSED)
+        return short_printf("not retried"); /* the policy's reason says why */
     if (retry->outcome != RETRY_GRANTED)
         return short_printf("not retried: %s", refusals[retry->outcome]);
     return word_retry(retry);

@@ -366,16 +366,19 @@ static string_array list_hints(const struct attempt *attempt)
 static void conclude_without_success(struct attempt *attempt)
 {
     uint32_t id = attempt->step.module;
+    struct module_values values = {.plan = attempt->context->plan, .id = id};
+    struct variable_source variables = module_values_source(&values);
     string_array hints = list_hints(attempt);
     struct mulligan_failure *failure;
 
     attempt->record.status = attempt->job.ending.cancelled ? STATUS_CANCELLED : STATUS_FAILED;
-    failure = attempt_record_end(&attempt->record, &attempt->job, series_of(attempt),
+    failure = attempt_record_end(&attempt->record, &attempt->job, series_of(attempt), &variables,
                                  (const char *const *)hints.items);
     schedule_ended(attempt->context->schedule, id, failure ? RESULT_FAILED : RESULT_CANCELLED);
     if (failure)
         judge_note_failure(attempt->owner->judge, id, failure, attempt->replacement.inputs_lost);
     string_array_finish(&hints);
+    buf_finish(&values.scratch);
     attempt_destroy(attempt);
 }
 
@@ -411,7 +414,7 @@ static void close_success(struct attempt *attempt)
     replacement_succeed(&attempt->replacement, attempt->job.tag, doubt != NULL);
     progress_of(attempt)->duration_ms = attempt->job.ending.duration_ms;
     attempt->record.status = STATUS_SUCCESS;
-    attempt_record_end(&attempt->record, &attempt->job, series_of(attempt), NULL);
+    attempt_record_end(&attempt->record, &attempt->job, series_of(attempt), NULL, NULL);
     judge_note_success(attempt->owner->judge, &attempt->step);
     context_succeeded(context, attempt->step.module, RESULT_SUCCESS);
     attempt_destroy(attempt);

@@ -2,6 +2,7 @@
 #include "run/job_values.h"
 
 #include "plan/family.h"
+#include "runner/environment.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -146,4 +147,23 @@ void job_values_finish(struct job_values *values)
     free(values->inputs.items);
     free(values->input_lists.items);
     *values = (struct job_values){0};
+}
+
+static const char *module_value(void *data, const char *name, size_t length)
+{
+    struct module_values *values = data;
+    struct expansion expansion = {.plan = values->plan,
+                                  .module = plan_module(values->plan, values->id)};
+
+    if (values_source(values->plan, expansion.module, name, length) == VALUE_NONE)
+        return environment_value(NULL, name, length);
+    buf_resize(&values->scratch, 0);
+    if (!values_append(&expansion, name, length, &values->scratch))
+        return NULL;
+    return buf_text(&values->scratch);
+}
+
+struct variable_source module_values_source(struct module_values *values)
+{
+    return (struct variable_source){.value_of = module_value, .data = values};
 }

@@ -16,4 +16,14 @@ bool job_values_make(struct job_values *values, const struct run_context *contex
                      const struct mentions *mentions, const char *log);
 void job_values_finish(struct job_values *values);
 
+/* A module's columns, params and context, and then the environment. All zeros but the first two. */
+struct module_values {
+    const struct plan *plan;
+    uint32_t id;
+    struct buf scratch;
+};
+
+/* It lasts as long as the values, whose scratch the caller then finishes. */
+struct variable_source module_values_source(struct module_values *values);
+
 #endif

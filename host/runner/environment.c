@@ -85,3 +85,13 @@ void environment_finish(struct environment *environment)
     string_array_finish(&environment->own);
     free(environment->entries.items);
 }
+
+const char *environment_value(void *unused, const char *name, size_t length)
+{
+    char *copy = xstrndup(name, length);
+    const char *value = getenv(copy);
+
+    (void)unused;
+    free(copy);
+    return value;
+}

@@ -21,4 +21,7 @@ const char *const *environment_for(struct environment *environment, const struct
 /* NULL if it is not set. */
 const char *environment_get(const char *const *entries, const char *name);
 
+/* In our own environment. It has the form of a struct variable_source's value_of(). */
+const char *environment_value(void *unused, const char *name, size_t length);
+
 #endif
