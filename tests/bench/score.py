@@ -36,13 +36,17 @@ def read_cases(samples: Path | str) -> list[Json]:
 
 
 def judge(mulligan: Path | str, cases: list[Json], chain: Path | str = "default") -> list[Result]:
-    """A memory limit is set, so that a retry with more memory is an answer of its own."""
+    """A memory limit is set, so that a retry with more memory is an answer of its own.
+
+    A label says whether a retry could help, not whether it is safe, so commands are idempotent.
+    """
+    given = [{"idempotent": True, **case, "memory_mb": 1024} for case in cases]
     decided = subprocess.run(
         [mulligan, "decide", "--chain", chain],
         check=True,
         capture_output=True,
         text=True,
-        input="".join(json.dumps({**case, "memory_mb": 1024}) + "\n" for case in cases),
+        input="".join(json.dumps(case) + "\n" for case in given),
     )
     verdicts = map(json.loads, decided.stdout.splitlines())
     return [Result(*pair) for pair in zip(cases, verdicts, strict=True)]

@@ -4,6 +4,7 @@ import os
 import pytest
 
 from cluster import cluster, network, other_cluster, running_cluster  # noqa: F401
+from postgres import installed_postgres, postgres  # noqa: F401
 from sandbox import Box
 from servers import Server
 

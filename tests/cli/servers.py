@@ -10,19 +10,24 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.server.requests.append((path, self.headers, body))
         replies = self.server.replies.get(path, [Reply(404)])
         reply = replies.pop(0) if len(replies) > 1 else replies[0]
+        if reply.status is None:
+            self.rfile.read(1)  # until the client hangs up
+            return
         self.send_response(reply.status)
         for name, value in {"Content-Length": len(reply.body), **reply.headers}.items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(reply.body[: len(reply.body) // 2] if reply.cut else reply.body)
 
-    do_POST = do_GET
+    do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
 
     def log_message(self, *arguments):
         pass
 
 
 class Reply:
+    """With the status None, the request is taken and never answered."""
+
     def __init__(self, status=200, body=b"", headers=None, cut=False):
         self.status, self.body, self.headers, self.cut = status, body, headers or {}, cut
 

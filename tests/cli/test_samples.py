@@ -56,6 +56,20 @@ def test_a_labelled_failure(name):
         assert result.verdict["delay_ms"] == 1000 * result.case["retry_after_s"]
 
 
+def test_effects_changes_the_verdicts_only_of_sql_scripts_and_cut_downloads():
+    guarded = judge({**case, "idempotent": False} for case in CASES.values())
+    assert [name for name, new in zip(CASES, guarded) if new.said != results()[name].said] == [
+        "failures/b-wget-cut-body",
+        "failures/b-psql-notice-then-table-locked",
+        "failures/d-wget-truncated-transfer",
+        "failures/d-psql-lock-timeout-in-a-migration",
+        "written/clickhouse-memory-limit",
+        "written/psql-deadlock",
+        "written/wget-closed-at-byte",
+        "written/psql-ssl-syscall-eof",
+    ]
+
+
 def test_each_miss_is_of_a_case():
     assert misses().keys() <= CASES.keys()
 
