@@ -127,7 +127,7 @@ void known_search(const struct known *known, struct search *search)
 
     if (!known->lengths)
         return;
-    rest = piece_at(search->text, strlen(search->text));
+    rest = piece_of(search->text);
     for (; piece_length(rest) >= KNOWN_LENGTH_MIN; rest.start++) {
         uint64_t lengths = known->lengths[anchor_at(rest.start, known->salt, bits)];
 

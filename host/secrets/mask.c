@@ -129,7 +129,7 @@ static void learn_variable(struct piece name, const char *value)
     struct findings findings;
     struct buf clean = {0};
 
-    if (kind == NAME_RELATED && value_looks_like_key(piece_at(value, strlen(value))))
+    if (kind == NAME_RELATED && value_looks_like_key(piece_of(value)))
         kind = NAME_SECRET;
     if (kind != NAME_SECRET && !strpbrk(value, "@= \"") && !strstr(value, "://"))
         return;
@@ -160,7 +160,7 @@ static void learn_environment(void)
 
 void mask_learn(const char *name, const char *value)
 {
-    learn_variable(piece_at(name, strlen(name)), value);
+    learn_variable(piece_of(name), value);
 }
 
 void mask_declare_secret(const char *name)
@@ -174,7 +174,7 @@ void mask_declare_secret(const char *name)
 
 bool mask_is_secret_name(const char *name)
 {
-    return judge_variable(piece_at(name, strlen(name))) == NAME_SECRET;
+    return judge_variable(piece_of(name)) == NAME_SECRET;
 }
 
 void mask_export(struct buf *out)
@@ -205,7 +205,7 @@ static void find_values(struct findings *findings, const string_array *also)
     array_each (value, &findings->values)
         add_value(&shown, *value);
     array_each (value, also)
-        add_value(&shown, piece_at(*value, strlen(*value)));
+        add_value(&shown, piece_of(*value));
     learn_environment();
     search_values(&findings->plain, &shown);
     if (decoded) {

@@ -5,6 +5,7 @@ host_sources += files(
   'mask.c',
   'names.c',
   'pairs.c',
+  'pattern.c',
   'search.c',
   'shapes.c',
   'values.c',

@@ -3,14 +3,12 @@
  * in addresses. Each shape is a pattern. It is compiled only when a text has its sign, so a command
  * that succeeds and shows no secret pays for none.
  */
+#include "secrets/pattern.h"
 #include "secrets/search.h"
 #include "secrets/values.h"
 
 #include <ctype.h>
 #include <string.h>
-
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
 
 #define TOKEN_LENGTH_MIN 20
 #define BODY_LENGTH_MIN 16
@@ -141,54 +139,23 @@ static bool has_long_word(const char *text)
     return false;
 }
 
-/* For (?C). Returns 0 to let the match go on. */
-static int judge_last_group(pcre2_callout_block *block, void *data)
-{
-    const char *text = (const char *)block->subject;
-    const PCRE2_SIZE *group = block->offset_vector + 2 * block->capture_last;
-
-    (void)data;
-    return !value_looks_like_key((struct piece){.start = text + group[0], .end = text + group[1]});
-}
-
-static const pcre2_code *compiled(const struct shape *shape)
-{
-    static pcre2_code *codes[LENGTH(shapes)];
-    pcre2_code **code = &codes[shape - shapes];
-    PCRE2_SIZE offset;
-    int error;
-
-    if (*code)
-        return *code;
-    *code = xcheck(pcre2_compile((PCRE2_SPTR)shape->pattern, PCRE2_ZERO_TERMINATED, PCRE2_MULTILINE,
-                                 &error, &offset, NULL));
-    pcre2_jit_compile(*code, PCRE2_JIT_COMPLETE); /* without it, matching is only slower */
-    return *code;
-}
-
 static void find_shape(struct search *search, const struct shape *shape)
 {
-    static pcre2_match_context *context;
-    static pcre2_match_data *match;
-    const char *text = search->text;
-    size_t from = 0, length = strlen(text);
-    int result;
+    static struct pattern patterns[LENGTH(shapes)];
+    struct pattern *pattern = &patterns[shape - shapes];
+    struct piece text = piece_of(search->text), groups[PATTERN_GROUPS];
+    enum pattern_result result;
+    size_t from = 0;
 
-    if (!context) {
-        context = xcheck(pcre2_match_context_create(NULL));
-        match = xcheck(pcre2_match_data_create(1, NULL));
-        pcre2_set_callout(context, judge_last_group, NULL);
+    pattern->text = shape->pattern;
+    pattern->accepts = value_looks_like_key;
+    while ((result = pattern_find(pattern, text, from, groups)) == PATTERN_MATCH) {
+        shape->hide(search, groups[0]);
+        from = groups[0].end - text.start;
     }
-    while ((result = pcre2_match(compiled(shape), (PCRE2_SPTR)text, length, from, PCRE2_NOTEMPTY,
-                                 match, context)) >= 0) {
-        const PCRE2_SIZE *found = pcre2_get_ovector_pointer(match);
-
-        shape->hide(search, (struct piece){.start = text + found[0], .end = text + found[1]});
-        from = found[1];
-    }
-    /* The search has passed one of PCRE2's limits, so nothing is known of the rest. */
-    if (result != PCRE2_ERROR_NOMATCH)
-        search_hide(search, (struct piece){.start = text + from, .end = text + length});
+    /* Nothing is known of the rest. */
+    if (result == PATTERN_GAVE_UP)
+        search_hide(search, (struct piece){.start = text.start + from, .end = text.end});
 }
 
 void search_shapes(struct search *search)

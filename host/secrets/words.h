@@ -5,6 +5,7 @@
 #include "util/word_list.h"
 
 #include <stdbool.h>
+#include <string.h>
 
 /* A borrowed piece of a text. */
 struct piece {
@@ -19,6 +20,11 @@ static inline size_t piece_length(struct piece piece)
 static inline struct piece piece_at(const char *start, size_t length)
 {
     return (struct piece){.start = start, .end = start + length};
+}
+
+static inline struct piece piece_of(const char *text)
+{
+    return piece_at(text, strlen(text));
 }
 
 /* These two ignore letter case. The word is not empty. */
