@@ -17,6 +17,14 @@ enum cause_action {
     CAUSE_UNSURE,  /* the output cannot tell whether a retry would help */
 };
 
+/* What a cause says about the server. */
+enum cause_server {
+    CAUSE_SERVER_UNKNOWN,
+    CAUSE_SERVER_DOWN,
+    CAUSE_SERVER_DOWN_IF_SEEN, /* a name that has never resolved may be a typing error */
+    CAUSE_SERVER_BUSY,
+};
+
 /* How much a phrase proves, least first. */
 enum cause_rank {
     RANK_NONE,
@@ -31,6 +39,7 @@ struct cause {
     const char *name; /* becomes the reason */
     enum cause_action action;
     bool is_turned_away; /* before anything was done; otherwise the request is in doubt */
+    enum cause_server server;
     enum cause_rank rank;
     const char *phrases; /* as phrases_add() takes them */
 };

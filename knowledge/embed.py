@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Iterator, NamedTuple
 
 ACTIONS = ("nothing", "retry", "lost", "fail", "memory", "refetch", "unsure")
+SERVERS = ("unknown", "down", "down_if_seen", "busy")
 REQUESTS = ("in_doubt", "turned_away")
 OUTPUT_TEXTS = ("errors", "unreached", "rolled_back")  # in the order of struct program
 RANKS = ("code", "specific", "general", "symptom", "vague")
@@ -60,14 +61,16 @@ def cause_tables(paths: list[Path]) -> Iterator[str]:
     rows: list[str] = []
     statuses = []
     for entry in read_entries(paths):
-        unknown = set(entry.keys) - {"action", "request", "statuses", "examples", *RANKS}
+        unknown = set(entry.keys) - {"action", "request", "server", "statuses", "examples", *RANKS}
         entry.require(not unknown, f"unknown keys: {' '.join(unknown)}")
         entry.require(entry.keys.get("action") in ACTIONS, f"expected an action among {ACTIONS}")
         entry.require(entry.lines("examples"), "expected examples")
         start = f"{json.dumps(entry.name)}, CAUSE_{entry.keys['action'].upper()}"
         request = entry.keys.get("request", "in_doubt")
         entry.require(request in REQUESTS, f"expected a request among {REQUESTS}")
-        start += f", {int(request == 'turned_away')}"
+        server = entry.keys.get("server", "unknown")
+        entry.require(server in SERVERS, f"expected a server among {SERVERS}")
+        start += f", {int(request == 'turned_away')}, CAUSE_SERVER_{server.upper()}"
         for rank in RANKS:
             if rank in entry.keys:
                 rows.append(f"{{{start}, RANK_{rank.upper()}, {phrase_list(entry, rank)}}},")
@@ -108,6 +111,7 @@ def program_tables(paths: list[Path]) -> Iterator[str]:
     traits: dict[str, list[str]] = {}
     options: dict[str, list[str]] = {}
     texts: dict[tuple[str, str], list[str]] = {}
+    ports: dict[str, str] = {}
     passwords, endings = [], []
     for entry in read_entries(paths):
         words = {key: text.split() for key, text in entry.keys.items()}
@@ -115,6 +119,8 @@ def program_tables(paths: list[Path]) -> Iterator[str]:
             words.pop(key, None)
         names = words.pop("names", [entry.name])
         own_traits = [f"PROGRAM_{trait.upper()}" for trait in words.pop("is", [])]
+        for port in words.pop("default_port", []):
+            ports.update(dict.fromkeys(names, port))
         endings += words.pop("endings", [])
         for name in names:
             traits.setdefault(name, ["0"]).extend(own_traits)
@@ -131,7 +137,8 @@ def program_tables(paths: list[Path]) -> Iterator[str]:
         if name in options:
             table = f"(const struct program_option[]){{{', '.join(options[name])}, {{0}}}}"
         lists = ", ".join(text_list(texts[name, key]) for key in OUTPUT_TEXTS)
-        yield f"{{{json.dumps(name)}, {' | '.join(traits[name])}, {table}, {lists}}},"
+        start = f"{json.dumps(name)}, {' | '.join(traits[name])}, {ports.get(name, 0)}"
+        yield f"{{{start}, {table}, {lists}}},"
     yield "};"
     yield from ["const struct password_option password_options[] = {", *passwords, "};"]
     yield f"const size_t program_count = {len(traits)}, password_option_count = {len(passwords)};"

@@ -46,6 +46,8 @@ enum option_role {
     /* These have a value. */
     ROLE_OTHER,  /* which is of no interest */
     ROLE_JOINED, /* the same, but only within its own word: mysql -pSECRET */
+    ROLE_HOST,
+    ROLE_PORT,
     ROLE_URL,
     ROLE_URL_LIST, /* a file of them */
     ROLE_METHOD,
@@ -80,6 +82,7 @@ struct program_option {
 struct program {
     const char *name;
     unsigned traits;                      /* of enum program_trait */
+    int port;                             /* of its server, where no option gives one; or 0 */
     const struct program_option *options; /* ends with a row of zeros; or NULL */
 
     /* These end with NULL, and may be NULL. */

@@ -38,6 +38,7 @@ static void add_answer(struct question *question, const struct policy *policy)
     };
 
     answer.decision.reason = keep(question, xstrdup(answer.decision.reason));
+    answer.decision.server = keep(question, xstrdup(answer.decision.server));
     array_push(&question->verdict.trail, answer);
     if (!answer.shadow && decision_is_final(&answer.decision))
         question->verdict.decision = answer.decision;

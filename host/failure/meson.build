@@ -7,9 +7,11 @@ host_sources += files(
   'prefix.c',
   'reading.c',
   'record.c',
+  'servers.c',
   'signature.c',
   'tail.c',
   'traces.c',
+  'waits.c',
   'weigh.c',
   'weight.c',
 )

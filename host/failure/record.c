@@ -3,14 +3,15 @@
 
 #include "failure/hierarchy.h"
 #include "failure/reading.h"
+#include "failure/servers.h"
 #include "failure/signature.h"
+#include "failure/waits.h"
 #include "secrets/mask.h"
 #include "types/failure.h"
 #include "util/format.h"
 #include "util/text.h"
 
 #include <ending.h>
-#include <mulligan/http.h>
 #include <signal.h>
 #include <statuses.h>
 
@@ -211,13 +212,8 @@ static struct mulligan_failure *complete(struct mulligan_failure failure, struct
         reading_add_stated(reading, &failure);
     if (!failure.http_status)
         failure.http_status = reading_http_status(reading);
-    if (!failure.retry_after_ms) {
-        int64_t wait_ms = mulligan_retry_after(&failure);
-
-        if (wait_ms == MULLIGAN_UNSET)
-            wait_ms = mulligan_asked_wait(failure.error_message, "retry after", failure.ended_ms);
-        failure.retry_after_ms = MAX(wait_ms, 0);
-    }
+    if (!failure.retry_after_ms)
+        failure.retry_after_ms = waits_asked(&failure);
     if (!failure.turned_away)
         failure.turned_away = was_turned_away(&failure, reading);
     if (!*failure.error_types) {
@@ -262,6 +258,21 @@ static void set_error(struct mulligan_failure *failure, string_array *pool, cons
         failure->error_type = keep(pool, found->type, TYPE_MAX);
 }
 
+/* Where a command names several, only the error can say which one it was. */
+static const char *find_server(string_array *pool, const struct mulligan_failure *failure)
+{
+    const char *named = failure->server;
+    string_array servers = {0};
+
+    if (!*named)
+        servers_in_command(&servers, failure->command, NULL);
+    if (servers.count == 1)
+        named = servers.items[0];
+    array_push(pool, servers_in_error(failure->error_message, named));
+    string_array_finish(&servers);
+    return array_last(pool);
+}
+
 struct mulligan_failure *failure_create(const struct mulligan_failure *facts,
                                         const struct ending *ending, const char *const *hints)
 {
@@ -304,6 +315,7 @@ struct mulligan_failure *failure_create(const struct mulligan_failure *facts,
             find_distant_exception(&found, &pool, &ending->out, &out);
     }
     set_error(&failure, &pool, cause, &found);
+    failure.server = find_server(&pool, &failure);
     result = complete(failure, &reading);
 
     string_array_finish(&pool);

@@ -8,8 +8,9 @@
 /*
  * facts has the module, the command as written, the attempt, its limits, seed, times and folder.
  * Any error_type, error_types, error_message, http_status or retry_after_ms in it wins over what
- * the tails say. hints, which may be NULL, lists other texts that may hold secrets, such as the
- * validator. The result is clean and masked, and free() ends it.
+ * the tails say. Its server, if any, is the one that the command names. hints, which may be NULL,
+ * lists other texts that may hold secrets, such as the validator. The result is clean and masked,
+ * and free() ends it.
  */
 struct mulligan_failure *failure_create(const struct mulligan_failure *facts,
                                         const struct ending *ending, const char *const *hints);

@@ -17,7 +17,8 @@
     " max_attempts, memory_mb, timeout_ms, seed,"                                              \
     " started_ms, job, node, waiting, ended_ms, duration_ms, peak_memory_mb, kind, exit_code," \
     " signal, error_type, error_message, signature, http_status, retry_after_ms, spent_ms,"    \
-    " oom_kills, turned_away, idempotent, left_download,"                                      \
+    " oom_kills, turned_away, idempotent, left_download, server, condition, asked_server,"     \
+    " asked_max_attempts, wait, uncounted,"                                                    \
     " key, action, reason, asked_delay_ms, asked_memory_mb,"                                   \
     " asked_timeout_ms, history_seen, retry_outcome, delay_ms, capped, next_memory_mb,"        \
     " next_timeout_ms, withheld_by FROM attempt"
@@ -58,8 +59,8 @@ static void add_failure(struct ledger *ledger, const struct attempt_record *atte
                TEXT("error_message", facts->error_message), TEXT("signature", facts->signature),
                NUMBER("http_status", facts->http_status),
                NUMBER("retry_after_ms", facts->retry_after_ms), NUMBER("spent_ms", facts->spent_ms),
-               NUMBER("oom_kills", facts->oom_kills), NUMBER("turned_away", facts->turned_away),
-               NUMBER("idempotent", facts->idempotent),
+               NUMBER("oom_kills", facts->oom_kills), TEXT("server", facts->server),
+               NUMBER("turned_away", facts->turned_away), NUMBER("idempotent", facts->idempotent),
                OPTIONAL("left_download", facts->left_download)));
     db_insert(ledger, "evidence",
               VALUES(KEY_OF(attempt), TEXT("command", facts->command),
@@ -110,7 +111,12 @@ void ledger_add_verdict(struct ledger *ledger, const struct attempt_record *atte
                      OPTIONAL("asked_delay_ms", verdict->decision.delay_ms),
                      OPTIONAL("asked_memory_mb", verdict->decision.memory_mb),
                      OPTIONAL("asked_timeout_ms", verdict->decision.timeout_ms),
-                     NUMBER("sequence", sequence), NUMBER("history_seen", verdict->history_seen),
+                     OPTIONAL("asked_max_attempts", verdict->decision.max_attempts),
+                     TEXT("asked_server", verdict->decision.server),
+                     TEXT("condition", mulligan_condition_names()[verdict->decision.condition]),
+                     TEXT("wait", wait_kind_names[retry->wait.kind]),
+                     NUMBER("uncounted", retry->wait.uncounted), NUMBER("sequence", sequence),
+                     NUMBER("history_seen", verdict->history_seen),
                      TEXT("retry_outcome", retry_outcome_names[retry->outcome]),
                      OPTIONAL("delay_ms", retry->delay_ms), NUMBER("capped", retry->capped),
                      OPTIONAL("next_memory_mb", retry->memory_mb),
@@ -201,6 +207,7 @@ static void read_ending(struct cursor *cursor, struct mulligan_failure *facts)
     facts->retry_after_ms = column_or_zero(cursor, "retry_after_ms");
     facts->spent_ms = column_or_zero(cursor, "spent_ms");
     facts->oom_kills = (int)column_or_zero(cursor, "oom_kills");
+    facts->server = column_text(cursor, "server");
     facts->turned_away = (int)column_or_zero(cursor, "turned_away");
     facts->idempotent = (int)column_or_zero(cursor, "idempotent");
     facts->left_download = (int)column_number(cursor, "left_download");
@@ -214,6 +221,12 @@ static void read_verdict(struct cursor *cursor, struct attempt_record *attempt)
     attempt->verdict.decision.delay_ms = column_number(cursor, "asked_delay_ms");
     attempt->verdict.decision.memory_mb = column_number(cursor, "asked_memory_mb");
     attempt->verdict.decision.timeout_ms = column_number(cursor, "asked_timeout_ms");
+    attempt->verdict.decision.max_attempts = (int)column_number(cursor, "asked_max_attempts");
+    attempt->verdict.decision.condition =
+        column_choice(cursor, "condition", mulligan_condition_names());
+    attempt->verdict.decision.server = column_text(cursor, "asked_server");
+    attempt->retry.wait.kind = column_choice(cursor, "wait", wait_kind_names);
+    attempt->retry.wait.uncounted = (int)column_or_zero(cursor, "uncounted");
     attempt->verdict.history_seen = column_number(cursor, "history_seen");
     attempt->retry.outcome = column_choice(cursor, "retry_outcome", retry_outcome_names);
     attempt->retry.delay_ms = column_number(cursor, "delay_ms");

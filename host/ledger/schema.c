@@ -51,6 +51,7 @@ static const char schema[] = TABLES_SINCE_2 TABLES_SINCE_3
     " retry_outcome, delay_ms, capped, next_memory_mb, next_timeout_ms, withheld_by,"
     " own_deadline_ms, waiting, lifted, signature, http_status, retry_after_ms, spent_ms,"
     " oom_kills, key, own_retry_delay_ms, turned_away, idempotent, left_download,"
+    " server, condition, asked_server, asked_max_attempts, wait, uncounted,"
     " PRIMARY KEY (run, module, attempt)) WITHOUT ROWID;"
     "CREATE TABLE evidence (run, module, attempt, command, stderr_tail, stdout_tail, error_types,"
     " folder, PRIMARY KEY (run, module, attempt)) WITHOUT ROWID;"
@@ -127,7 +128,13 @@ static const char format_2_to_3[] =
     " WHERE runner NOT NULL;"
     "ALTER TABLE attempt ADD turned_away;"
     "ALTER TABLE attempt ADD idempotent;"
-    "ALTER TABLE attempt ADD left_download;";
+    "ALTER TABLE attempt ADD left_download;"
+    "ALTER TABLE attempt ADD server;"
+    "ALTER TABLE attempt ADD condition;"
+    "ALTER TABLE attempt ADD asked_server;"
+    "ALTER TABLE attempt ADD asked_max_attempts;"
+    "ALTER TABLE attempt ADD wait;"
+    "ALTER TABLE attempt ADD uncounted;";
 
 /* A step runs SQL or calls a function, for what SQL cannot say. */
 struct migration_step {

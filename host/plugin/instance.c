@@ -221,6 +221,20 @@ void instance_close(struct instance *instance)
 
 static struct decision check_decision(struct mulligan_decision *raw, int status)
 {
+    struct decision retry = {
+        .outcome = OUTCOME_RETRY,
+        .delay_ms = raw->delay_ms,
+        .memory_mb = raw->memory_mb,
+        .timeout_ms = raw->timeout_ms,
+        /* A plugin that was written for ABI 1.1 may have zeroed the whole struct. */
+        .max_attempts = raw->max_attempts ? raw->max_attempts : MULLIGAN_UNSET,
+        .condition = raw->condition,
+        .server = raw->server,
+        .reason = raw->reason,
+    };
+
+    if (!memchr(raw->server, '\0', sizeof raw->server))
+        return decision_plain(OUTCOME_INVALID, "its server does not end in a NUL");
     if (!memchr(raw->reason, '\0', sizeof raw->reason))
         return decision_plain(OUTCOME_INVALID, "its reason does not end in a NUL");
     if (status != 0) {
@@ -232,18 +246,10 @@ static struct decision check_decision(struct mulligan_decision *raw, int status)
         return decision_plain(
             OUTCOME_INVALID,
             "its action is none of MULLIGAN_DEFAULT, MULLIGAN_RETRY and MULLIGAN_FAIL");
-    if (raw->delay_ms < MULLIGAN_UNSET || raw->memory_mb < MULLIGAN_UNSET ||
-        raw->timeout_ms < MULLIGAN_UNSET)
-        return decision_plain(OUTCOME_INVALID, "its delay_ms, memory_mb or timeout_ms is below -1");
-    if (raw->action != MULLIGAN_RETRY)
-        return decision_plain((enum outcome)raw->action, raw->reason);
-    return (struct decision){
-        .outcome = OUTCOME_RETRY,
-        .delay_ms = raw->delay_ms,
-        .memory_mb = raw->memory_mb,
-        .timeout_ms = raw->timeout_ms,
-        .reason = raw->reason,
-    };
+    if (decision_find_mistake(&retry))
+        return decision_plain(OUTCOME_INVALID, decision_find_mistake(&retry));
+    return raw->action == MULLIGAN_RETRY ? retry
+                                         : decision_plain((enum outcome)raw->action, raw->reason);
 }
 
 struct decision instance_evaluate(struct instance *instance, const struct mulligan_failure *failure)

@@ -53,8 +53,10 @@ static void keep_decision(struct policy *policy, struct decision *kept, struct d
         decision.outcome == OUTCOME_EXITED)
         add_denials(&reason, policy);
     free((char *)kept->reason);
+    free((char *)kept->server);
     *kept = decision;
     kept->reason = sanitize(buf_text(&reason));
+    kept->server = sanitize(decision.server);
     buf_finish(&reason);
 }
 
@@ -459,7 +461,9 @@ void policy_destroy(struct policy *policy)
     policy_close(policy);
     policy_wait(policy);
     free((char *)policy->decision.reason);
+    free((char *)policy->decision.server);
     free((char *)policy->exit_fault.reason);
+    free((char *)policy->exit_fault.server);
     free(policy->setup.options.items);
     arena_finish(&policy->text);
     errors_finish(&policy->optional_errors);

@@ -73,6 +73,7 @@ static void code_attempt(struct codec *codec, struct mulligan_attempt *attempt)
     code_number(codec, &attempt->duration_ms);
     code_int(codec, &attempt->retried);
     code_text(codec, &attempt->signature);
+    code_text(codec, &attempt->server);
 }
 
 static void code_failure(struct codec *codec, struct mulligan_failure *failure)
@@ -107,6 +108,7 @@ static void code_failure(struct codec *codec, struct mulligan_failure *failure)
     code_int(codec, &failure->idempotent);
     code_int(codec, &failure->left_download);
     code_int(codec, &failure->replayed);
+    code_text(codec, &failure->server);
 }
 
 static void code_decision(struct codec *codec, struct decision *decision)
@@ -119,6 +121,9 @@ static void code_decision(struct codec *codec, struct decision *decision)
     code_number(codec, &decision->delay_ms);
     code_number(codec, &decision->memory_mb);
     code_number(codec, &decision->timeout_ms);
+    code_int(codec, &decision->max_attempts);
+    code_int(codec, &decision->condition);
+    code_text(codec, &decision->server);
     code_text(codec, &decision->reason);
 }
 
@@ -180,11 +185,12 @@ static bool is_in_range(const struct message *message)
         return true;
     if (strlen(decision->reason) >= sizeof((struct mulligan_decision){0}).reason)
         return false;
+    if (strlen(decision->server) >= sizeof((struct mulligan_decision){0}).server)
+        return false;
     if (decision->outcome == OUTCOME_RETRY)
-        return decision->delay_ms >= MULLIGAN_UNSET && decision->memory_mb >= MULLIGAN_UNSET &&
-               decision->timeout_ms >= MULLIGAN_UNSET;
+        return !decision_find_mistake(decision);
     plain = decision_plain(decision->outcome, "");
-    return decision_has_same_effect(decision, &plain);
+    return decision_has_same_effect(decision, &plain) && !decision->condition && !*decision->server;
 }
 
 int64_t wire_decode(const char *bytes, size_t size, bool reply, struct message *message)

@@ -54,6 +54,7 @@ json_t *failure_to_json(const struct mulligan_failure *failure)
         {"http_status", json_nonzero(failure->http_status)},
         {"retry_after_ms", json_nonzero(failure->retry_after_ms)},
         {"oom_kills", json_integer(failure->oom_kills)},
+        {"server", json_optional_text(failure->server)},
         {"turned_away", json_boolean(failure->turned_away)},
         {"idempotent", json_boolean(failure->idempotent)},
         {"left_download", failure->left_download == MULLIGAN_UNSET
@@ -226,11 +227,28 @@ static uint64_t read_seed(const struct failure_source *source, uint64_t absent)
     return strtoull(digits, NULL, 16);
 }
 
+/* What the caller says of these two wins over the reading. Takes the failure. */
+static struct mulligan_failure *overrule(struct mulligan_failure *failure, int turned_away,
+                                         const char *server)
+{
+    struct mulligan_failure *copy;
+
+    if (turned_away != MULLIGAN_UNSET)
+        failure->turned_away = turned_away;
+    if (!*server)
+        return failure;
+    failure->server = server;
+    copy = failure_copy(failure);
+    free(failure);
+    return copy;
+}
+
 struct mulligan_failure *failure_from_json(const struct failure_source *source, int max_attempts)
 {
     size_t errors_before = source->errors->count;
     struct mulligan_failure facts = failure_blank(), *failure = NULL;
     char *module = mask_text(read_text(source, "module"));
+    char *server = mask_text(read_text(source, "server"));
     char *error_types = read_error_types(source);
     int turned_away = read_flag(source, "turned_away", MULLIGAN_UNSET);
     struct ending ending;
@@ -258,11 +276,12 @@ struct mulligan_failure *failure_from_json(const struct failure_source *source, 
     facts.seed = read_seed(source, hash_number(hash_text(0, module), facts.attempt));
     if (source->errors->count == errors_before)
         failure = failure_create(&facts, &ending, NULL);
-    if (failure && turned_away != MULLIGAN_UNSET)
-        failure->turned_away = turned_away;
+    if (failure)
+        failure = overrule(failure, turned_away, server);
     ending_finish(&ending);
     free(error_types);
     free(module);
+    free(server);
     return failure;
 }
 
@@ -295,6 +314,8 @@ bool expectation_from_json(const struct failure_source *source, struct expectati
         decision->delay_ms = read_amount(&recorded, "delay_ms", MULLIGAN_UNSET);
         decision->memory_mb = read_amount(&recorded, "memory_mb", MULLIGAN_UNSET);
         decision->timeout_ms = read_amount(&recorded, "timeout_ms", MULLIGAN_UNSET);
+        decision->max_attempts =
+            read_count(&recorded, "max_attempts", 1, INT32_MAX, MULLIGAN_UNSET);
     }
     return source->errors->count == errors_before;
 }

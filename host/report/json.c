@@ -56,6 +56,11 @@ void json_set(json_t *object, const char *key, json_t *value)
     json_object_set_new_nocheck(object, key, value);
 }
 
+json_t *json_condition(int condition)
+{
+    return condition ? json_string(mulligan_condition_names()[condition]) : json_null();
+}
+
 json_t *json_verdict(const struct verdict *verdict)
 {
     json_t *object = json_object();
@@ -65,6 +70,9 @@ json_t *json_verdict(const struct verdict *verdict)
     json_set(object, "delay_ms", json_optional(verdict->decision.delay_ms));
     json_set(object, "memory_mb", json_optional(verdict->decision.memory_mb));
     json_set(object, "timeout_ms", json_optional(verdict->decision.timeout_ms));
+    json_set(object, "max_attempts", json_optional(verdict->decision.max_attempts));
+    json_set(object, "condition", json_condition(verdict->decision.condition));
+    json_set(object, "server", json_optional_text(verdict->decision.server));
     return object;
 }
 

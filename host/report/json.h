@@ -17,7 +17,9 @@ json_t *json_optional_text(const char *text);
 /* Writes a value and a line end, and releases the value. */
 void json_write_line(FILE *out, json_t *value);
 
-/* action, reason, delay_ms, memory_mb and timeout_ms, as the decision set them. */
+/* "down", "busy" or null. */
+json_t *json_condition(int condition);
+/* The action, the reason, and all else that a decision can set. */
 json_t *json_verdict(const struct verdict *verdict);
 json_t *json_answer(const struct answer *answer);
 /* The parts of an attempt's line, which its events share. The verdict is without its trail. */

@@ -26,6 +26,7 @@ struct mulligan_failure failure_blank(void)
         .error_types = "",
         .folder = "",
         .clues = "",
+        .server = "",
         .left_download = MULLIGAN_UNSET,
     };
 }
@@ -36,7 +37,7 @@ struct mulligan_failure *failure_copy(const struct mulligan_failure *failure)
     const char **strings[] = {&moved.module,        &moved.command,     &moved.error_type,
                               &moved.error_message, &moved.stderr_tail, &moved.stdout_tail,
                               &moved.signature,     &moved.error_types, &moved.folder,
-                              &moved.clues};
+                              &moved.clues,         &moved.server};
     size_t size = sizeof moved;
     char *next;
 
@@ -59,5 +60,6 @@ void decision_init(struct mulligan_decision *decision)
     *decision = (struct mulligan_decision){.size = sizeof *decision,
                                            .delay_ms = MULLIGAN_UNSET,
                                            .memory_mb = MULLIGAN_UNSET,
-                                           .timeout_ms = MULLIGAN_UNSET};
+                                           .timeout_ms = MULLIGAN_UNSET,
+                                           .max_attempts = MULLIGAN_UNSET};
 }

@@ -15,6 +15,7 @@ void history_add(struct history *history, const struct mulligan_attempt *attempt
     copy.error_type = keep(history, copy.error_type);
     copy.error_message = keep(history, copy.error_message);
     copy.signature = keep(history, copy.signature);
+    copy.server = keep(history, copy.server);
     array_push(&history->attempts, copy);
 }
 
@@ -31,7 +32,8 @@ struct mulligan_attempt history_entry(const struct mulligan_failure *failure, in
                                      .action = action,
                                      .duration_ms = failure->duration_ms,
                                      .retried = retried,
-                                     .signature = failure->signature};
+                                     .signature = failure->signature,
+                                     .server = failure->server};
 }
 
 void history_finish(struct history *history)

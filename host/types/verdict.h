@@ -25,20 +25,25 @@ extern const char *const outcome_names[];
 
 /*
  * What a policy said of a failure. This one struct carries it from the plugin to the ledger. The
- * reason belongs to whoever produced the decision.
+ * strings belong to whoever produced the decision.
  */
 struct decision {
     enum outcome outcome;
     int64_t delay_ms, memory_mb, timeout_ms; /* MULLIGAN_UNSET unless a retry asked for them */
-    const char *reason;                      /* the policy's own, or the fault; may be empty */
+    int max_attempts;                        /* the same */
+    int condition;                           /* enum mulligan_condition */
+    const char *server; /* that it names in place of the failure's; may be empty */
+    const char *reason; /* the policy's own, or the fault; may be empty */
 };
 
 /* A decision that asks for no delay and no limits. */
 struct decision decision_plain(enum outcome outcome, const char *reason);
 /* Whether it is a retry or a fail, which ends the search along a chain. */
 bool decision_is_final(const struct decision *decision);
-/* Whether outcome, delay and limits are the same. Reasons do not count. */
+/* Whether outcome, delay and limits are the same. Reasons and servers do not count. */
 bool decision_has_same_effect(const struct decision *a, const struct decision *b);
+/* Why a number of it is out of range, or NULL. */
+const char *decision_find_mistake(const struct decision *decision);
 /* How a trail words it: "no decision", "crashed (SIGSEGV)". */
 void decision_describe(struct buf *out, const struct decision *decision);
 
@@ -69,13 +74,33 @@ enum retry_outcome {
     RETRY_WITHHELD,      /* it was retryable, but another failure of its round was not */
     RETRY_PAST_DEADLINE, /* the wait would not end before the deadline */
     RETRY_INPUTS_LOST,   /* files of its inputs disappeared, so it may have consumed them */
+    RETRY_WAIT_TOO_LONG, /* the server asks for a wait of more than max_delay */
+    RETRY_OUT_OF_PATIENCE,
 };
 
 extern const char *const retry_outcome_names[];
 
+/* What a failure was, going by the other answers of its server. See schedule/waiter.h. */
+enum wait_kind {
+    WAIT_NONE,    /* nothing is known, or the command does not wait for servers */
+    WAIT_OWN,     /* its own: the server serves others */
+    WAIT_SUSPECT, /* perhaps the start of an outage */
+    WAIT_SERVER,  /* the server is down or busy, and will say when to try again */
+    WAIT_OVER,    /* the same, but it has been so for longer than the command's patience */
+};
+
+extern const char *const wait_kind_names[];
+
+struct wait {
+    enum wait_kind kind;
+    int uncounted; /* the attempts up to this one that do not count against the chain's limit */
+};
+
 struct retry_decision {
+    struct wait wait;
     enum retry_outcome outcome;
     int64_t delay_ms;              /* MULLIGAN_UNSET without a retry */
+    bool ends_with_outage;         /* the delay is over when another sees the server come back */
     bool capped;                   /* max_delay shortened it */
     int64_t memory_mb, timeout_ms; /* new limits, as granted, or MULLIGAN_UNSET */
 };

@@ -1,5 +1,5 @@
 /* Decides by the HTTP status that ended the command. */
-#include <mulligan/http.h>
+#include <mulligan/clues.h>
 #include <mulligan/options.h>
 
 #include <stdlib.h>
@@ -97,6 +97,9 @@ static enum mulligan_action judge(const struct http *http, const struct mulligan
     if (http->retry[status]) {
         bool is_broad = !http->retry_is_given && (status == 429 || status == 500);
 
+        /* A budget that is there again after a wait is a rate limit. */
+        if (status == 429 && failure->retry_after_ms)
+            return MULLIGAN_RETRY;
         if (is_broad && find_hint(failure, status == 429) == MULLIGAN_FAIL)
             return MULLIGAN_DEFAULT;
         return MULLIGAN_RETRY;
@@ -106,11 +109,43 @@ static enum mulligan_action judge(const struct http *http, const struct mulligan
     if (http->fail_is_given && status != 400 && status != 403)
         return MULLIGAN_FAIL;
     /* RFC 9110 gives a 413 a Retry-After if it is temporary, and GitHub does so with a 403. */
-    if ((status == 413 || status == 403) && mulligan_retry_after(failure) != MULLIGAN_UNSET)
+    if ((status == 413 || status == 403) && failure->retry_after_ms)
         return http->fail_is_given ? MULLIGAN_DEFAULT : MULLIGAN_RETRY;
     if (may_hide_trouble(status) && find_hint(failure, true) == MULLIGAN_RETRY)
         return MULLIGAN_DEFAULT;
     return MULLIGAN_FAIL;
+}
+
+/* S3 and others throttle with a 503. */
+static bool says_slow_down(const struct mulligan_failure *failure)
+{
+    static const char *const signs[] = {"slowdown", "slow down", "throttl*", "rate limit*", NULL};
+    struct mulligan_clues clues;
+
+    mulligan_find_clues(failure, &clues);
+    return clues.count && mulligan_says_any(&clues.all[0], signs);
+}
+
+static enum mulligan_condition condition_of(const struct mulligan_failure *failure)
+{
+    switch (failure->http_status) {
+    case 429:
+    case 509:
+    case 529:
+        return MULLIGAN_SERVER_BUSY;
+    case 403:
+        return failure->retry_after_ms ? MULLIGAN_SERVER_BUSY : MULLIGAN_SERVER_UNKNOWN;
+    case 503:
+        return says_slow_down(failure) ? MULLIGAN_SERVER_BUSY : MULLIGAN_SERVER_DOWN;
+    case 502:
+    case 504:
+    case 521: /* Cloudflare has no connection to the server */
+    case 522:
+    case 523:
+        return MULLIGAN_SERVER_DOWN;
+    default:
+        return MULLIGAN_SERVER_UNKNOWN;
+    }
 }
 
 static int evaluate(void *state, const struct mulligan_failure *failure,
@@ -122,8 +157,9 @@ static int evaluate(void *state, const struct mulligan_failure *failure,
     if (failure->kind != MULLIGAN_KIND_EXIT || mulligan_inner_gave_up(failure))
         return 0;
     decision->action = judge(state, failure);
-    if (decision->action == MULLIGAN_RETRY)
-        decision->delay_ms = mulligan_retry_after(failure);
+    decision->condition = condition_of(failure);
+    if (failure->retry_after_ms)
+        decision->delay_ms = failure->retry_after_ms;
     if (decision->action != MULLIGAN_DEFAULT)
         snprintf(decision->reason, sizeof decision->reason, "HTTP %d", failure->http_status);
     return 0;

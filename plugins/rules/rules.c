@@ -30,22 +30,27 @@ enum field {
     SUBCLASSES,
     ACTION,
     DELAY,
+    MAX_ATTEMPTS,
+    CONDITION,
+    SERVER,
     REASON,
     FIELDS
 };
 
 static const char *const field_names[] = {
-    "exception", "exit",      "signal",     "kind",   "module", "message", "output",
-    "command",   "signature", "subclasses", "action", "delay",  "reason",  NULL};
+    "exception",    "exit",      "signal",    "kind",       "module", "message",
+    "output",       "command",   "signature", "subclasses", "action", "delay",
+    "max_attempts", "condition", "server",    "reason",     NULL};
 
 struct rule {
     char *name;
     char *texts[FIELDS]; /* as written, or NULL */
     pcre2_code *message, *output, *command;
     int32_t option; /* one of its own, to blame */
+    char server[sizeof((struct mulligan_decision){0}).server];
     bool subclasses;
-    int action;
-    int64_t delay_ms;
+    int action, condition;
+    int64_t delay_ms, max_attempts;
 };
 
 struct rules {
@@ -159,7 +164,10 @@ static int set_field(const struct mulligan_setup *setup, uint32_t option, struct
         [SIGNATURE] = "one line, as `mulligan failures` prints it",
         [SUBCLASSES] = "yes or no",
         [ACTION] = "retry, fail or default",
-        [DELAY] = "a duration such as 250ms, 1.5s or 1h30m"};
+        [DELAY] = "a duration such as 250ms, 1.5s or 1h30m",
+        [MAX_ATTEMPTS] = "a whole number, 1 or more",
+        [CONDITION] = "down or busy",
+        [SERVER] = "a name of one line and at most 255 bytes"};
     static const struct mulligan_failure blank = {.module = "", .error_type = ""};
     const char *value = setup->value(setup, option);
     int status = 0;
@@ -181,6 +189,14 @@ static int set_field(const struct mulligan_setup *setup, uint32_t option, struct
         status = mulligan_parse_keyword(value, mulligan_action_names(), &rule->action);
     else if (field == DELAY)
         status = mulligan_parse_duration(value, &rule->delay_ms);
+    else if (field == MAX_ATTEMPTS)
+        status = mulligan_parse_count(value, &rule->max_attempts) == 0 && rule->max_attempts > 0
+                     ? 0
+                     : -1;
+    else if (field == CONDITION)
+        status = mulligan_parse_keyword(value, mulligan_condition_names(), &rule->condition);
+    else if (field == SERVER)
+        status = mulligan_parse_word(value, rule->server, sizeof rule->server);
     return status < 0 ? mulligan_reject_value(setup, option, expectations[field]) : 0;
 }
 
@@ -196,7 +212,8 @@ static struct rule *rule_named(struct rules *rules, const char *name, size_t len
     *rule = (struct rule){.name = strndup(name, length),
                           .subclasses = true,
                           .action = MULLIGAN_RETRY,
-                          .delay_ms = MULLIGAN_UNSET};
+                          .delay_ms = MULLIGAN_UNSET,
+                          .max_attempts = MULLIGAN_UNSET};
     rules->count += rule->name != NULL;
     return rule->name ? rule : NULL;
 }
@@ -362,7 +379,11 @@ static int evaluate(void *state, const struct mulligan_failure *failure,
         if (!holds)
             continue;
         decision->action = rule->action;
-        decision->delay_ms = rule->action == MULLIGAN_RETRY ? rule->delay_ms : MULLIGAN_UNSET;
+        decision->delay_ms = rule->delay_ms;
+        decision->max_attempts =
+            rule->max_attempts > INT32_MAX ? INT32_MAX : (int32_t)rule->max_attempts;
+        decision->condition = rule->condition;
+        memcpy(decision->server, rule->server, sizeof decision->server);
         if (rule->texts[REASON])
             snprintf(decision->reason, sizeof decision->reason, "%s", rule->texts[REASON]);
         else
@@ -387,6 +408,9 @@ MULLIGAN_POLICY(.name = "rules", .version = VERSION,
                            "*.signature   a failure's whole signature\n"
                            "*.action      retry, fail or default (retry)\n"
                            "*.delay       the delay before the retry\n"
+                           "*.max_attempts  the most executions; it can only lower the limit\n"
+                           "*.condition   down or busy: the server is waited for\n"
+                           "*.server      any shared thing, in place of the failure's server\n"
                            "*.reason      the reason (matched rule RULE)\n"
                            "default       the action when no rule matches (default)\n",
                 .open = open_rules, .evaluate = evaluate, .close = close_rules);

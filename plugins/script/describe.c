@@ -31,6 +31,7 @@ static json_t *describe_attempt(const struct mulligan_attempt *attempt)
     set(object, "exit_code", number_unless(attempt->exit_code, MULLIGAN_UNSET));
     set(object, "signal", number_unless(attempt->signal, 0));
     set(object, "signature", json_string(attempt->signature));
+    set(object, "server", json_string(attempt->server));
     set(object, "error_type", json_string(attempt->error_type));
     set(object, "error_message", json_string(attempt->error_message));
     set(object, "duration_ms", json_integer(attempt->duration_ms));
@@ -95,6 +96,7 @@ char *describe_failure(const struct mulligan_failure *failure)
     set(object, "http_status", number_unless(failure->http_status, 0));
     set(object, "retry_after_ms", number_unless(failure->retry_after_ms, 0));
     set(object, "oom_kills", json_integer(failure->oom_kills));
+    set(object, "server", json_string(failure->server));
     set(object, "turned_away", json_boolean(failure->turned_away));
     set(object, "idempotent", json_boolean(failure->idempotent));
     set(object, "left_download",

@@ -132,7 +132,8 @@ static int open_script(const struct mulligan_setup *setup, void **state)
 static const char *find_unknown_key(json_t *object)
 {
     static const char *const known[] = {"action",    "reason",     "delay_ms",
-                                        "memory_mb", "timeout_ms", NULL};
+                                        "memory_mb", "timeout_ms", "max_attempts",
+                                        "condition", "server",     NULL};
 
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
         const char *const *name = known;
@@ -157,6 +158,33 @@ static bool read_number(const json_t *object, const char *key, int64_t *number)
     return true;
 }
 
+/* "" if it is absent or null; NULL if it is no string. */
+static const char *read_text(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+
+    return !value || json_is_null(value) ? "" : json_string_value(value);
+}
+
+static int read_waiting(const json_t *object, struct mulligan_decision *decision)
+{
+    const char *condition = read_text(object, "condition"), *server = read_text(object, "server");
+    int64_t max_attempts = MULLIGAN_UNSET;
+
+    if (!read_number(object, "max_attempts", &max_attempts) || !max_attempts)
+        return set_error(decision, "expected max_attempts to be null, or 1 or more");
+    decision->max_attempts = max_attempts > INT32_MAX ? INT32_MAX : (int32_t)max_attempts;
+    if (!server || strlen(server) >= sizeof decision->server)
+        return set_error(decision, "expected server to be null, or a string of at most 255 bytes");
+    snprintf(decision->server, sizeof decision->server, "%s", server);
+    if (condition && !*condition)
+        return 0;
+    if (!condition ||
+        mulligan_parse_keyword(condition, mulligan_condition_names(), &decision->condition) != 0)
+        return set_error(decision, "expected condition to be null, \"down\" or \"busy\"");
+    return 0;
+}
+
 static int read_decision(json_t *object, struct mulligan_decision *decision)
 {
     const char *action = json_string_value(json_object_get(object, "action"));
@@ -166,7 +194,7 @@ static int read_decision(json_t *object, struct mulligan_decision *decision)
     if (unknown)
         return set_error(decision,
                          "its reply has the unknown key \"%.100s\", expected action, reason, "
-                         "delay_ms, memory_mb or timeout_ms",
+                         "delay_ms, memory_mb, timeout_ms, max_attempts, condition or server",
                          unknown);
     if (!action || mulligan_parse_keyword(action, mulligan_action_names(), &decision->action) != 0)
         return set_error(decision,
@@ -177,7 +205,7 @@ static int read_decision(json_t *object, struct mulligan_decision *decision)
         return set_error(decision,
                          "expected delay_ms, memory_mb and timeout_ms to be null, or 0 or more");
     snprintf(decision->reason, sizeof decision->reason, "%s", reason ? reason : "");
-    return 0;
+    return read_waiting(object, decision);
 }
 
 static const char *last_line(struct call *call)

@@ -3,10 +3,13 @@
  * chosen the lines to go by; knowledge/causes says what they mean.
  */
 #include <ending.h>
-#include <mulligan/http.h>
+#include <mulligan/clues.h>
 #include <statuses.h>
 
 #include <sysexits.h>
+
+#define HISTORY_SEARCHED 1000
+#define IDLE " without output" /* in the host's message for idle_timeout */
 
 static const struct cause *cause_in(const char *text)
 {
@@ -81,6 +84,38 @@ static void decide(struct mulligan_decision *decision, enum mulligan_action acti
     snprintf(decision->reason, sizeof decision->reason, "%s", why);
 }
 
+static bool has_been_reached(const struct mulligan_failure *failure)
+{
+    const struct mulligan_history *history = failure->history;
+    uint64_t first = history->count > HISTORY_SEARCHED ? history->count - HISTORY_SEARCHED : 0;
+
+    for (uint64_t i = history->count; *failure->server && i-- > first;) {
+        const struct mulligan_attempt *attempt = history->at(history, i);
+        const struct cause *cause;
+
+        if (strcmp(attempt->server, failure->server) != 0)
+            continue;
+        if (strcmp(attempt->signature, failure->signature) == 0)
+            continue;
+        cause = cause_in(attempt->error_message);
+        if (!cause || cause->server != CAUSE_SERVER_DOWN_IF_SEEN)
+            return true;
+    }
+    return false;
+}
+
+static enum mulligan_condition condition_of(const struct cause *cause,
+                                            const struct mulligan_failure *failure)
+{
+    if (cause->server == CAUSE_SERVER_BUSY)
+        return MULLIGAN_SERVER_BUSY;
+    if (cause->server == CAUSE_SERVER_DOWN)
+        return MULLIGAN_SERVER_DOWN;
+    if (cause->server == CAUSE_SERVER_DOWN_IF_SEEN && has_been_reached(failure))
+        return MULLIGAN_SERVER_DOWN;
+    return MULLIGAN_SERVER_UNKNOWN;
+}
+
 static void decide_by_output(const struct mulligan_failure *failure,
                              struct mulligan_decision *decision)
 {
@@ -97,6 +132,7 @@ static void decide_by_output(const struct mulligan_failure *failure,
         decide(decision, MULLIGAN_FAIL, cause->name);
     else if (cause->action == CAUSE_RETRY || cause->action == CAUSE_LOST)
         decide(decision, MULLIGAN_RETRY, cause->name);
+    decision->condition = condition_of(cause, failure);
 }
 
 static int evaluate(void *state, const struct mulligan_failure *failure,
@@ -109,10 +145,12 @@ static int evaluate(void *state, const struct mulligan_failure *failure,
         decide(decision, MULLIGAN_RETRY, "the job was lost");
     else if (failure->kind == MULLIGAN_KIND_EXIT && failure->exit_code == EX_TEMPFAIL)
         decide(decision, MULLIGAN_RETRY, "exit status 75 asks for a retry");
+    else if (failure->kind == MULLIGAN_KIND_TIMEOUT && strstr(failure->error_message, IDLE))
+        decide(decision, MULLIGAN_RETRY, "it has stalled");
     else if (failure->kind != MULLIGAN_KIND_TIMEOUT && failure->kind != MULLIGAN_KIND_VALIDATION)
         decide_by_output(failure, decision);
-    if (decision->action == MULLIGAN_RETRY)
-        decision->delay_ms = mulligan_retry_after(failure);
+    if (decision->action == MULLIGAN_RETRY && failure->retry_after_ms)
+        decision->delay_ms = failure->retry_after_ms;
     return 0;
 }
 

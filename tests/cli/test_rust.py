@@ -63,10 +63,14 @@ def test_every_field_arrives(box, echo):
         "timeout_ms": 9,
         "seed": "000000000000000a",
         "ended_ms": 11,
+        "idempotent": True,
+        "server": "s:1",
     }
     first, second = box.decide(failure, {"module": "history"}, flags=["--history"])
     assert (first["delay_ms"], first["memory_mb"], first["timeout_ms"]) == (2000, 3072, 240000)
+    assert (first["max_attempts"], first["condition"], first["server"]) == (9, "busy", "pool")
     for expected in [
+        'turned_away: false, idempotent: true, left_download: None, replayed: false, server: "s:1"',
         'kind: Timeout, module: "m", command: "c", folder: "/f", exit_code: Some(1), '
         'signal: Some(15), error_type: "A", error_types: ["A", "B"], error_message: "broke", ',
         'stderr_tail: "e", stdout_tail: "o", http_status: Some(503), retry_after: Some(1ms), '
@@ -77,7 +81,7 @@ def test_every_field_arrives(box, echo):
     assert second["trail"][0]["reason"] == (
         '[Attempt { kind: Timeout, module: "m", attempt: 3, exit_code: Some(1), signal: Some(15), '
         'error_type: "A", error_message: "broke", duration: 5ms, action: Retry, retried: true, '
-        'signature: "A: broke (HTTP 503)" }]'
+        'signature: "A: broke (HTTP 503)", server: "s:1" }]'
     )
 
 

@@ -3,7 +3,7 @@
 #[macro_use]
 pub mod mulligan;
 
-use mulligan::{Decision, Failure, Options, Policy, Rejection, Retry};
+use mulligan::{Condition, Decision, Failure, Options, Policy, Rejection, Retry};
 
 struct Echo(Retry);
 
@@ -17,6 +17,9 @@ impl Policy for Echo {
             delay: options.duration("delay")?,
             memory_mb: options.size_mb("memory")?,
             timeout: options.duration("limit")?,
+            max_attempts: Some(9),
+            condition: Some(Condition::Busy),
+            server: Some("pool".into()),
         }))
     }
 

@@ -44,7 +44,8 @@ TEST(the_failure_keeps_its_layout)
     AT(failure, turned_away, 184);
     AT(failure, idempotent, 188);
     AT(failure, left_download, 192);
-    ENDS(failure, replayed, 200);
+    AT(failure, replayed, 196);
+    ENDS(failure, server, 208);
 }
 
 TEST(the_other_structs_keep_their_layout)
@@ -55,7 +56,10 @@ TEST(the_other_structs_keep_their_layout)
     AT(decision, delay_ms, 8);
     AT(decision, memory_mb, 16);
     AT(decision, timeout_ms, 24);
-    ENDS(decision, reason, 2080);
+    AT(decision, reason, 32);
+    AT(decision, condition, 2080);
+    AT(decision, max_attempts, 2084);
+    ENDS(decision, server, 2344);
 
     AT(attempt, kind, 4);
     AT(attempt, module, 8);
@@ -68,7 +72,8 @@ TEST(the_other_structs_keep_their_layout)
     AT(attempt, duration_ms, 48);
     AT(attempt, retried, 56);
     AT(attempt, reserved, 60);
-    ENDS(attempt, signature, 72);
+    AT(attempt, signature, 64);
+    ENDS(attempt, server, 80);
 
     AT(history, count, 8);
     AT(history, own_count, 16);

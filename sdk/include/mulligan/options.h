@@ -146,6 +146,14 @@ static inline int mulligan_parse_bool(const char *text, bool *value)
     return 0;
 }
 
+/* The names of enum mulligan_condition, in its order, then NULL. */
+static inline const char *const *mulligan_condition_names(void)
+{
+    static const char *const names[] = {"unknown", "down", "busy", NULL};
+
+    return names;
+}
+
 /* The names of enum mulligan_action, in its order, then NULL. */
 static inline const char *const *mulligan_action_names(void)
 {

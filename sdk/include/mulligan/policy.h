@@ -64,6 +64,13 @@ enum mulligan_kind {
     MULLIGAN_KIND_LOST = 7        /* its node failed, or it was preempted */
 };
 
+/* What a retry says about the server. The host does the waiting, for all commands that use it. */
+enum mulligan_condition {
+    MULLIGAN_SERVER_UNKNOWN = 0, /* the failure says nothing about it */
+    MULLIGAN_SERVER_DOWN = 1,    /* wait until it is back */
+    MULLIGAN_SERVER_BUSY = 2     /* ask it less often */
+};
+
 /* One finished attempt in the history. */
 struct mulligan_attempt {
     uint32_t size;
@@ -81,6 +88,7 @@ struct mulligan_attempt {
 
     /* Since 1.2. */
     const char *signature; /* "" for a success */
+    const char *server;    /* that it failed on, or that a success names; "" if that is not known */
 };
 
 /*
@@ -144,10 +152,11 @@ struct mulligan_failure {
      * not overwrite, 0 if it has not, and MULLIGAN_UNSET if the host cannot tell.
      */
     int32_t left_download;
-    int32_t replayed; /* 1 if no live attempt waits for the answer */
+    int32_t replayed;   /* 1 if no live attempt waits for the answer */
+    const char *server; /* "host:port", from the error or else from the command */
 };
 
-/* Arrives as MULLIGAN_DEFAULT, with an empty reason and every number MULLIGAN_UNSET. */
+/* Arrives as MULLIGAN_DEFAULT, with no condition, empty texts, and its numbers MULLIGAN_UNSET. */
 struct mulligan_decision {
     uint32_t size;
     int32_t action; /* enum mulligan_action */
@@ -156,6 +165,11 @@ struct mulligan_decision {
     int64_t memory_mb;
     int64_t timeout_ms;
     char reason[2048]; /* must end in a NUL */
+
+    /* Since 1.2, and only for a retry. */
+    int32_t condition;    /* enum mulligan_condition */
+    int32_t max_attempts; /* the most executions; it can only lower the limit */
+    char server[256]; /* any shared thing, in place of the failure's server; must end in a NUL */
 };
 
 /* What open() is given. */

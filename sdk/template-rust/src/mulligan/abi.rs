@@ -4,7 +4,7 @@
 //! pointer lasts until the call returns. `Policy`'s signatures keep a reference from outliving it.
 #![allow(clippy::missing_safety_doc)]
 
-use super::{Action, Attempt, Decision, Failure, Kind, Options, Policy, Rejection};
+use super::{Action, Attempt, Condition, Decision, Failure, Kind, Options, Policy, Rejection};
 use std::ffi::{c_void, CStr, CString};
 use std::marker::PhantomData;
 use std::os::raw::{c_char, c_int};
@@ -36,6 +36,7 @@ struct RawAttempt {
     retried: i32,
     reserved: i32,
     signature: Text,
+    server: Text,
 }
 
 #[repr(C)]
@@ -81,6 +82,7 @@ pub struct RawFailure {
     idempotent: i32,
     left_download: i32,
     replayed: i32,
+    server: Text,
 }
 
 #[repr(C)]
@@ -91,6 +93,9 @@ pub struct RawDecision {
     memory_mb: i64,
     timeout_ms: i64,
     reason: [u8; 2048],
+    condition: i32,
+    max_attempts: i32,
+    server: [u8; 256],
 }
 
 #[repr(C)]
@@ -212,6 +217,7 @@ unsafe fn read_attempt(raw: &RawAttempt) -> Attempt<'_> {
         },
         retried: raw.retried != 0,
         signature: read_text(raw.signature),
+        server: read_text(raw.server),
     }
 }
 
@@ -245,6 +251,7 @@ unsafe fn read_failure(raw: &RawFailure) -> Failure<'_> {
         idempotent: raw.idempotent != 0,
         left_download: (raw.left_download >= 0).then_some(raw.left_download != 0),
         replayed: raw.replayed != 0,
+        server: read_text(raw.server),
         history: History {
             raw: Some(raw.history),
             call: PhantomData,
@@ -257,10 +264,10 @@ fn write_amount(amount: Option<u128>) -> i64 {
 }
 
 /// The host drops a last character that is cut in two.
-fn write_reason(raw: &mut RawDecision, reason: &str) {
-    let length = reason.len().min(raw.reason.len() - 1);
-    raw.reason[..length].copy_from_slice(&reason.as_bytes()[..length]);
-    raw.reason[length] = 0;
+fn write_text(room: &mut [u8], text: &str) {
+    let length = text.len().min(room.len() - 1);
+    room[..length].copy_from_slice(&text.as_bytes()[..length]);
+    room[length] = 0;
 }
 
 fn write_decision(raw: &mut RawDecision, decision: Decision) {
@@ -271,11 +278,20 @@ fn write_decision(raw: &mut RawDecision, decision: Decision) {
             raw.delay_ms = write_amount(retry.delay.map(|time| time.as_millis()));
             raw.memory_mb = write_amount(retry.memory_mb.map(u128::from));
             raw.timeout_ms = write_amount(retry.timeout.map(|time| time.as_millis()));
-            write_reason(raw, &retry.reason);
+            raw.max_attempts = retry
+                .max_attempts
+                .map_or(UNSET as i32, |most| most.try_into().unwrap_or(i32::MAX));
+            raw.condition = match retry.condition {
+                None => 0,
+                Some(Condition::Down) => 1,
+                Some(Condition::Busy) => 2,
+            };
+            write_text(&mut raw.server, retry.server.as_deref().unwrap_or(""));
+            write_text(&mut raw.reason, &retry.reason);
         }
         Decision::Fail(reason) => {
             raw.action = FAIL;
-            write_reason(raw, &reason);
+            write_text(&mut raw.reason, &reason);
         }
     }
 }
@@ -333,7 +349,7 @@ pub unsafe extern "C" fn evaluate<P: Policy>(
             0
         }
         Ok(Err(message)) | Err(message) => {
-            write_reason(decision, &message);
+            write_text(&mut decision.reason, &message);
             1
         }
     }

@@ -86,6 +86,8 @@ pub struct Failure<'a> {
     pub left_download: Option<bool>,
     /// No live attempt waits for the answer.
     pub replayed: bool,
+    /// "host:port", from the error or else from the command.
+    pub server: &'a str,
     pub history: History<'a>,
 }
 
@@ -112,6 +114,7 @@ pub struct Attempt<'a> {
     /// It earned its module another attempt.
     pub retried: bool,
     pub signature: &'a str,
+    pub server: &'a str,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -130,6 +133,18 @@ pub struct Retry {
     pub delay: Option<Duration>,
     pub memory_mb: Option<u64>,
     pub timeout: Option<Duration>,
+    /// The most executions. It can only lower the limit.
+    pub max_attempts: Option<u32>,
+    pub condition: Option<Condition>,
+    /// Any shared thing, in place of the failure's server.
+    pub server: Option<String>,
+}
+
+/// What a retry says about the server. The host does the waiting, for all commands that use it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Condition {
+    Down,
+    Busy,
 }
 
 /// Exports a [`Policy`] under the name and version in Cargo.toml. `options` has a line for each key

@@ -1,0 +1,161 @@
+/* Reads servers from URLs, from the options of clients, and from the words of common errors. */
+#include "failure/servers.h"
+
+#include "secrets/mask.h"
+#include "secrets/pattern.h"
+#include "util/text.h"
+
+#include <ctype.h>
+
+#define HOST_MAX 200
+#define SERVERS_MAX 8
+
+/* clang-format off */
+static const struct {
+    const char *scheme, *port;
+} default_ports[] = {
+    {"http", "80"}, {"https", "443"}, {"ftp", "21"}, {"sftp", "22"}, {"ssh", "22"}, {"git", "9418"},
+    {"rsync", "873"}, {"smtp", "25"}, {"postgres", "5432"}, {"postgresql", "5432"}, {"mysql", "3306"},
+    {"redis", "6379"}, {"mongodb", "27017"}, {"amqp", "5672"},
+};
+
+#define HOST "(\\[[[:xdigit:]:]++\\]|::1|[[:alnum:]][\\w.-]*+)"
+
+/* The first group is the host, and the second the port. The first pattern that matches is taken. */
+static struct pattern errors[] = {
+    {.text = "on socket \"([^\"]++)\""},                                          /* libpq */
+    {.text = "server at \"" HOST "\"(?: \\([^)]*+\\))?, port (\\d++)"},           /* libpq */
+    {.text = "\\bhost='" HOST "', port=(\\d++)"},                                 /* urllib3 */
+    {.text = "\\b(?:to|host) " HOST " port (\\d++)"},                             /* curl, ssh */
+    {.text = "\\b(?:to|host|tcp|on|at|E[A-Z]{6,}) '?" HOST ":(\\d{2,5})\\b(?![:.]\\d|\\))"},
+    {.text = "(?:resolve host(?:name|:)?|host address|host name|ENOTFOUND|EAI_AGAIN|lookup) "
+             "[\"'\xe2\x80\x98]*+" HOST},
+};
+/* clang-format on */
+
+static char *join(struct piece host, struct piece port)
+{
+    char *server = xasprintf("%.*s%s%.*s", (int)piece_length(host), host.start,
+                             piece_length(port) ? ":" : "", (int)piece_length(port), port.start);
+
+    for (char *at = server; *server != '/' && *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return server;
+}
+
+/* The server of the URL whose "://" is at mark, or NULL. */
+static char *server_of_url(const char *text, const char *mark)
+{
+    const char *start = mark + strlen("://"), *end = start + strcspn(start, "/?# \t\n\"'<>),;");
+    const char *at_sign = memrchr(start, '@', end - start);
+    struct piece scheme = piece_at(mark, 0), host = {.start = at_sign ? at_sign + 1 : start}, port;
+
+    while (scheme.start > text && isalnum((unsigned char)scheme.start[-1]))
+        scheme.start--;
+    host.end = host.start + strcspn(host.start, *host.start == '[' ? "]" : ":");
+    host.end = MIN(host.end + (*host.start == '['), end);
+    if (!piece_length(host) || piece_length(host) > HOST_MAX || piece_is(scheme, "file"))
+        return NULL;
+    if (!piece_has_only(host, LOWER UPPER DIGITS "._-[:]"))
+        return NULL;
+    port = piece_at(end, 0);
+    if (host.end < end)
+        port = piece_at(host.end + 1, strspn(host.end + 1, DIGITS));
+    for (size_t i = 0; i < LENGTH(default_ports) && !piece_length(port); i++)
+        if (piece_is(scheme, default_ports[i].scheme))
+            port = piece_of(default_ports[i].port);
+    return join(host, port);
+}
+
+/* "See https://..." is advice. */
+static char *find_url_in_error(const char *message)
+{
+    static struct pattern advice = {
+        .text = "(?i)\\b(?:see|visit|check|read|refer|learn|docs?|documentation|information)\\b"};
+    const char *mark = strstr(message, "://");
+    struct piece groups[PATTERN_GROUPS];
+
+    if (!mark)
+        return NULL;
+    if (pattern_find(&advice, (struct piece){.start = message, .end = mark}, 0, groups))
+        return NULL;
+    return server_of_url(message, mark);
+}
+
+char *servers_in_error(const char *message, const char *named)
+{
+    char *server = find_url_in_error(message);
+    struct piece groups[PATTERN_GROUPS];
+
+    for (size_t i = 0; !server && i < LENGTH(errors); i++)
+        if (pattern_find(&errors[i], piece_of(message), 0, groups) == PATTERN_MATCH &&
+            piece_length(groups[1]) <= HOST_MAX)
+            server = join(groups[1], groups[2]);
+    /* A failed name lookup shows no port. */
+    if (server && !(text_starts(named, server) && named[strlen(server)] == ':'))
+        return server;
+    free(server);
+    return xstrdup(named);
+}
+
+/* Takes the server, which may be NULL. */
+static void add_server(string_array *servers, char *server)
+{
+    char *masked = server && servers->count < SERVERS_MAX ? mask_text(server) : NULL;
+
+    free(server);
+    if (!masked)
+        return;
+    array_each (known, servers) {
+        if (strcmp(*known, masked) == 0) {
+            free(masked);
+            return;
+        }
+    }
+    array_push(servers, masked);
+}
+
+void servers_in_word(string_array *servers, const char *word)
+{
+    const char *mark = strstr(word, "://");
+
+    /* One within a text, such as a header or a request's body, is not asked for. */
+    if (mark && strcspn(word, " \t\n{\"") > (size_t)(mark - word))
+        add_server(servers, server_of_url(word, mark));
+}
+
+static void add_by_options(string_array *servers, const struct command_step *step)
+{
+    struct argument_reader reader = arguments_begin(step->words);
+    char *port = xasprintf("%d", step->program->port);
+    struct argument argument;
+    const char *host = "", *given_port = port;
+
+    while (arguments_next(&reader, &argument)) {
+        if (argument.role == ROLE_HOST)
+            host = argument.value;
+        else if (argument.role == ROLE_PORT)
+            given_port = argument.value;
+    }
+    if (isalnum((unsigned char)*host) && strlen(host) + strlen(given_port) <= HOST_MAX &&
+        !word_has_unknown(host) && !word_has_unknown(given_port))
+        add_server(servers, join(piece_of(host), piece_of(given_port)));
+    free(port);
+}
+
+void servers_in_command(string_array *servers, const char *command,
+                        const struct variable_source *variables)
+{
+    struct command_steps steps;
+
+    command_steps_read(&steps, command, variables);
+    array_each (step, &steps.all) {
+        if (step->program->traits & (PROGRAM_LOCAL | PROGRAM_PRINTER))
+            continue;
+        array_each (word, &step->words)
+            servers_in_word(servers, *word);
+        if (step->program->port)
+            add_by_options(servers, step);
+    }
+    command_steps_finish(&steps);
+}

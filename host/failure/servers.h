@@ -1,0 +1,18 @@
+/* Which server an error or a command names. A server is "host:port", or the path of a socket. */
+#ifndef FAILURE_SERVERS_H
+#define FAILURE_SERVERS_H
+
+#include <steps.h>
+
+/*
+ * The one in an error message, or else named, which is the command's and may be empty. The caller
+ * frees it.
+ */
+NEVER_NULL char *servers_in_error(const char *message, const char *named);
+
+/* These add each server once, masked. variables may be NULL. */
+void servers_in_command(string_array *servers, const char *command,
+                        const struct variable_source *variables);
+void servers_in_word(string_array *servers, const char *word);
+
+#endif
