@@ -10,6 +10,9 @@
 
 void series_finish(struct series *series)
 {
+    if (series->waiter)
+        waiter_finish(series->waiter);
+    free(series->waiter);
     free(series->error);
     free(series->reason);
 }
@@ -25,11 +28,11 @@ static int64_t spent_ms(const struct series *series)
     return loop_now_ms() - series->first_started_ms;
 }
 
-bool series_is_past_deadline(const struct series *series)
+int64_t series_time_left_ms(const struct series *series)
 {
     int64_t deadline_ms = retry_deadline(series->spec, &series->chain->retry);
 
-    return deadline_ms != MULLIGAN_UNSET && spent_ms(series) >= deadline_ms;
+    return deadline_ms == MULLIGAN_UNSET ? NEVER : deadline_ms - spent_ms(series);
 }
 
 void attempt_describe(struct job *job, const struct series *series, const char *module, int number,
@@ -54,10 +57,13 @@ void attempt_describe(struct job *job, const struct series *series, const char *
 }
 
 void attempt_record_start(struct attempt_record *record, const struct job *job,
-                          const struct series *series)
+                          struct series *series)
 {
     const struct module_spec *spec = series->spec;
+    /* A failure that is only suspected to be the server's is still shown as counting. */
+    int uncounted = series->waiter && series->waiter->times_held ? series->waiter->uncounted : 0;
 
+    series->last_started_ms = clock_ms();
     record->tag = job->tag;
     record->own_chain = spec->chain ? series->chain->retry.label : "";
     record->own_retries = spec->retries;
@@ -66,7 +72,9 @@ void attempt_record_start(struct attempt_record *record, const struct job *job,
     record->own_retry_delay_ms = spec->retry_delay_ms;
     record->facts.command = spec->run;
     record->facts.idempotent = spec->idempotent;
-    record->facts.max_attempts = retry_limit(spec, &series->chain->retry);
+    record->facts.max_attempts =
+        MAX(retry_limit(spec, &series->chain->retry, uncounted), job->attempt);
+    record->retry.wait.met = series->waiter ? series->waiter->met : MULLIGAN_SERVER_UNKNOWN;
     record->facts.memory_mb = job->memory_mb;
     record->facts.timeout_ms = job->timeout_ms;
     /* Not from the run's number: every fresh copy has a run 1, and all would retry in step. */
@@ -131,6 +139,7 @@ struct retry_decision hearing_apply_verdict(struct hearing *hearing, struct seri
         .chain = &series->chain->retry,
         .failure = failure,
         .verdict = verdict,
+        .wait = hearing->wait,
         .undecided_before = series->undecided,
         .inputs_lost = hearing->inputs_lost,
         .memory_ceiling_mb = hearing->memory_ceiling_mb,
@@ -139,9 +148,12 @@ struct retry_decision hearing_apply_verdict(struct hearing *hearing, struct seri
     struct mulligan_attempt entry = history_entry(failure, verdict->decision.outcome, is_retried);
 
     journal_add_verdict(failure, verdict, &retry, hearing->is_provisional);
+    entry.waited_out = wait_is_for_server(&retry.wait);
     history_add(hearing->question.history, &entry);
 
     series->is_retry = is_retried;
+    if (series->waiter)
+        series->waiter->awaits_comeback = retry.ends_with_outage;
     if (verdict->decision.outcome == OUTCOME_DEFAULT)
         series->undecided++;
     if (retry.memory_mb != MULLIGAN_UNSET)

@@ -3,13 +3,14 @@
  * differ in how they wait and what they do with files, and share all of this:
  *
  *     describe -> record_start -> (a runner has the job) -> take_ending -> record_end
- *     and after a failure:  ask -> (the chain answers) -> apply_verdict
+ *     and after a failure:  ask -> (the chain answers) -> (see waiting.h) -> apply_verdict
  */
 #ifndef ATTEMPT_ATTEMPT_H
 #define ATTEMPT_ATTEMPT_H
 
 #include "chain/question.h"
 #include "runner/runner.h"
+#include "schedule/waiter.h"
 
 #include <steps.h>
 
@@ -19,6 +20,8 @@ struct series {
     struct chain *chain;
     int64_t memory_mb, timeout_ms; /* for its next attempt */
     int64_t first_started_ms;      /* on loop_now_ms(); its deadline counts from here */
+    int64_t last_started_ms;       /* on clock_ms() */
+    struct waiter *waiter;         /* owned; NULL until a server has had trouble: see waiting.h */
     int undecided;                 /* its failures that no policy decided */
     bool is_retry;                 /* its last attempt has earned it another */
     char *error;                   /* of its last attempt, unless that succeeded */
@@ -28,14 +31,15 @@ struct series {
 void series_finish(struct series *series);
 /* Takes the error, which may be NULL. */
 void series_set_error(struct series *series, char *error);
-bool series_is_past_deadline(const struct series *series);
+/* Of its deadline, or NEVER. */
+int64_t series_time_left_ms(const struct series *series);
 
 /* Replaces the job by a new one with the series' limits. The caller adds where and how it runs. */
 void attempt_describe(struct job *job, const struct series *series, const char *module, int number,
                       uint64_t tag);
 /* record comes from journal_new_attempt(), with what only the caller knows. */
 void attempt_record_start(struct attempt_record *record, const struct job *job,
-                          const struct series *series);
+                          struct series *series);
 /* As soon as the job is over. */
 void attempt_take_ending(struct attempt_record *record, const struct job *job,
                          const struct series *series);
@@ -55,6 +59,7 @@ struct hearing {
     bool inputs_lost;                 /* the attempt may have consumed its inputs */
     bool is_provisional;              /* a retry may yet be withheld */
     struct question question;
+    struct wait wait; /* see waiting_note_failure() */
 };
 
 /* The hearing must not move until decided() is called from the loop. decided may be NULL. */

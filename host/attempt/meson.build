@@ -1,3 +1,4 @@
 host_sources += files(
   'attempt.c',
+  'waiting.c',
 )

@@ -19,6 +19,10 @@ static void print_backoff(const struct retry_settings *retry)
         print(stdout, " growing %gx", retry->backoff_factor);
     if (retry->jitter)
         print(stdout, " with %g%% jitter", retry->jitter * 100);
+    if (retry->max_backoff_ms != MULLIGAN_UNSET)
+        print(stdout, ", %s at most", format_duration(retry->max_backoff_ms).text);
+    if (retry->patience_ms)
+        print(stdout, "; patience %s", format_duration(retry->patience_ms).text);
     if (retry->deadline_ms != MULLIGAN_UNSET)
         print(stdout, "; deadline %s", format_duration(retry->deadline_ms).text);
     print(stdout, "; max_delay %s\n", format_duration(retry->max_delay_ms).text);
@@ -93,7 +97,7 @@ static void add_section(struct grid *grid, const struct project *project,
         grid_add(grid, PLAIN, "%s (%zu)", spec->name, instances);
     else
         grid_add(grid, PLAIN, "%s", spec->name);
-    grid_add(grid, PLAIN, "%d", retry_limit(spec, retry));
+    grid_add(grid, PLAIN, "%d", retry_limit(spec, retry, 0));
     grid_add(grid, PLAIN, "%s", retry->label);
     add_limit(grid, spec, MODULE_TIMEOUT,
               spec->timeout_ms > 0 ? format_duration(spec->timeout_ms).text : "-");

@@ -22,7 +22,7 @@ struct arguments {
     int language;
     bool undecided, record;
     const char *script, *name, *output, *label, *events;
-    int64_t deadline_ms, idle_timeout_ms, grace_ms;
+    int64_t deadline_ms, patience_ms, idle_timeout_ms, grace_ms;
     bool stream, idempotent;
     int64_t run, attempt, max_attempts, retries, retry_delay_ms, timeout_ms, memory_mb, keep;
     bool all, json, dry_run, resume, force, adopt, fail_fast, user, check, junit, dot, history,

@@ -75,7 +75,8 @@ static void open_ledger(struct state *state)
     errors_finish(&errors);
 }
 
-static int execute(const struct arguments *arguments, struct chain *chain, struct errors *errors)
+static int execute(const struct arguments *arguments, struct chain *chain,
+                   const struct state *state, struct errors *errors)
 {
     char *name = choose_name(arguments), *command = spell_command(arguments);
     struct exec_request request = {
@@ -83,6 +84,7 @@ static int execute(const struct arguments *arguments, struct chain *chain, struc
         .argv = arguments->script ? NULL : arguments->project.targets.items,
         .title = arguments->name ? name : NULL,
         .chain = chain,
+        .state_folder = state->path,
         .grace_ms = arguments->grace_ms,
         .stream = arguments->stream,
     };
@@ -95,6 +97,9 @@ static int execute(const struct arguments *arguments, struct chain *chain, struc
     request.spec.timeout_ms = arguments->timeout_ms;
     request.spec.idle_timeout_ms = arguments->idle_timeout_ms;
     request.spec.deadline_ms = arguments->deadline_ms;
+    request.spec.patience_ms = arguments->patience_ms;
+    if (arguments->patience_ms == MULLIGAN_UNSET && chain->retry.patience_ms)
+        request.spec.patience_ms = arguments->deadline_ms;
     request.spec.memory_mb = arguments->memory_mb;
     request.spec.idempotent = arguments->idempotent;
     status = exec_run(&request, errors);
@@ -124,7 +129,7 @@ static int exec_main(const struct arguments *arguments, struct errors *errors)
     chain_wait(chain);
     if (!errors->count && !loop_signal()) {
         journal_open_courtesy(state.ledger);
-        status = execute(arguments, chain, errors);
+        status = execute(arguments, chain, &state, errors);
         journal_close();
     }
     state_finish(&state);
@@ -160,6 +165,7 @@ static const struct option_spec options[] = {
     TIME_OPTION("idle-timeout", idle_timeout_ms, 1,
                 "end an attempt that prints nothing for this long"),
     TIME_OPTION("deadline", deadline_ms, 1, "the time for all attempts and waits together"),
+    TIME_OPTION("patience", patience_ms, 0, "how long to wait for a server that is down"),
     TIME_OPTION("grace", grace_ms, 0, "the time from SIGTERM to SIGKILL"),
     {.key = OPTION("memory", KEY_SIZE, memory_mb, 1),
      .value = "SIZE",

@@ -2,6 +2,7 @@
 #include "cli/records.h"
 #include "ledger/totals.h"
 #include "report/json.h"
+#include "report/outage_summary.h"
 #include "report/summary.h"
 #include "report/wording.h"
 #include "util/format.h"
@@ -148,6 +149,7 @@ static void print_run(const struct overview *overview, bool all)
         print_instances(overview, STATUS_RUNNING, "Running");
     }
     summary_print_left_out(stdout, overview);
+    outage_summary_print(stdout, overview);
 }
 
 static void add_run(struct grid *grid, const struct run_record *run)

@@ -26,7 +26,9 @@ enum {
     BACKOFF,
     BACKOFF_FACTOR,
     JITTER,
+    MAX_BACKOFF,
     MAX_DELAY,
+    PATIENCE,
     DEADLINE,
     CHAIN_KEYS
 };
@@ -55,6 +57,10 @@ static const struct key chain_keys[CHAIN_KEYS + 1] = {
                         .offset = AT(retry.backoff_factor),
                         .least = 1},
     [JITTER] = {.name = "jitter", .type = KEY_SHARE, .offset = AT(retry.jitter)},
+    [MAX_BACKOFF] = {.name = "max_backoff",
+                     .type = KEY_DURATION,
+                     .offset = AT(retry.max_backoff_ms)},
+    [PATIENCE] = {.name = "patience", .type = KEY_DURATION, .offset = AT(retry.patience_ms)},
     [MAX_DELAY] = {.name = "max_delay", .type = KEY_DURATION, .offset = AT(retry.max_delay_ms)},
     [DEADLINE] = {.name = "deadline",
                   .type = KEY_DURATION,
@@ -91,6 +97,7 @@ struct retry_settings retry_settings_none(void)
     return (struct retry_settings){.label = "no-retry",
                                    .max_attempts = 1,
                                    .backoff_factor = 1,
+                                   .max_backoff_ms = MULLIGAN_UNSET,
                                    .max_delay_ms = 86400000,
                                    .deadline_ms = MULLIGAN_UNSET};
 }

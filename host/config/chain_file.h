@@ -42,7 +42,9 @@ struct retry_settings {
     int64_t max_attempts;
     ARRAY(int64_t) backoff_ms; /* none, one that grows by the factor, or one a retry */
     double backoff_factor, jitter;
+    int64_t max_backoff_ms; /* caps the chain's own delays, or MULLIGAN_UNSET */
     int64_t max_delay_ms;
+    int64_t patience_ms; /* how long an outage is waited for, or 0 */
     int64_t deadline_ms; /* for all of a module's attempts and waits, or MULLIGAN_UNSET */
 };
 

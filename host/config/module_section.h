@@ -27,6 +27,7 @@ enum module_key {
     MODULE_TIMEOUT,
     MODULE_IDLE_TIMEOUT,
     MODULE_DEADLINE,
+    MODULE_PATIENCE,
     MODULE_RETRIES,
     MODULE_RETRY_DELAY,
     MODULE_MAX_ATTEMPTS,
@@ -69,7 +70,7 @@ struct module_spec {
     const struct late_setting *late_settings;
     uint32_t gather_count, late_count;
     int64_t timeout_ms, idle_timeout_ms, deadline_ms, retries, retry_delay_ms, max_attempts;
-    int64_t cpus, memory_mb;
+    int64_t patience_ms, cpus, memory_mb;
     int64_t tolerance; /* a count of instances, or with tolerance_is_share, parts in a million */
     int runner;        /* enum runner_kind, or MULLIGAN_UNSET for the plan's */
     int reuse;         /* enum reuse_mode */

@@ -7,6 +7,7 @@
 #ifndef EVENTS_EVENTS_H
 #define EVENTS_EVENTS_H
 
+#include "ledger/outages.h"
 #include "ledger/runs.h"
 #include "types/tally.h"
 
@@ -24,6 +25,8 @@ enum event_kind {
     EVENT_NOT_RUN,         /* module, status, text: why */
     EVENT_UNBLOCKED,       /* module */
     EVENT_LEFT_OUT,        /* module, text: the instance that it does without */
+    EVENT_OUTAGE_BEGAN,    /* outage, patience_ms */
+    EVENT_OUTAGE_ENDED,    /* outage */
     EVENT_NOTICE,          /* text */
     EVENT_POLICY_LOG,      /* policy, text */
 };
@@ -34,6 +37,8 @@ struct event {
     int64_t run; /* 0 outside a recorded run */
     const char *module, *policy, *text;
     const struct attempt_record *attempt;
+    const struct outage_record *outage;
+    int64_t patience_ms;
     enum status status;
     bool provisional; /* the retry may yet be withheld */
 };

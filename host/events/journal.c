@@ -287,6 +287,20 @@ void journal_leave_out(const char *module, const char *member)
     emit((struct event){.kind = EVENT_LEFT_OUT, .module = module, .text = member});
 }
 
+void journal_begin_outage(const struct outage_record *outage, int64_t patience_ms)
+{
+    if (journal.ledger)
+        ledger_begin_outage(journal.ledger, journal.run, journal.sequence++, outage);
+    emit((struct event){.kind = EVENT_OUTAGE_BEGAN, .outage = outage, .patience_ms = patience_ms});
+}
+
+void journal_end_outage(const struct outage_record *outage)
+{
+    if (journal.ledger)
+        ledger_end_outage(journal.ledger, journal.run, outage);
+    emit((struct event){.kind = EVENT_OUTAGE_ENDED, .outage = outage});
+}
+
 void journal_notice(const char *message)
 {
     char *masked = mask_text(message);

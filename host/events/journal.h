@@ -69,6 +69,9 @@ void journal_lift_block(const char *module);
 /* The module goes ahead without member, one of the instances that it gathers. */
 void journal_leave_out(const char *module, const char *member);
 
+void journal_begin_outage(const struct outage_record *outage, int64_t patience_ms);
+void journal_end_outage(const struct outage_record *outage);
+
 /* These mask what they say, and may be called while the journal is closed, too. */
 void journal_notice(const char *message);
 void journal_policy_log(const char *policy, const char *message);

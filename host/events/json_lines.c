@@ -18,6 +18,8 @@ static const char *const event_names[] = {
     [EVENT_NOT_RUN] = "not_run",
     [EVENT_UNBLOCKED] = "unblocked",
     [EVENT_LEFT_OUT] = "left_out",
+    [EVENT_OUTAGE_BEGAN] = "outage_began",
+    [EVENT_OUTAGE_ENDED] = "outage_ended",
     [EVENT_NOTICE] = "notice",
     [EVENT_POLICY_LOG] = "policy_log",
 };
@@ -80,6 +82,10 @@ static void set_other_details(json_t *line, const struct event *event)
         break;
     case EVENT_LEFT_OUT:
         json_set(line, "left_out", json_text(event->text));
+        break;
+    case EVENT_OUTAGE_BEGAN:
+    case EVENT_OUTAGE_ENDED:
+        json_set_outage(line, event->outage);
         break;
     case EVENT_POLICY_LOG:
         json_set(line, "policy", json_text(event->policy));

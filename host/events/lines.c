@@ -38,11 +38,49 @@ static void add_verdict(struct buf *out, const struct event *event)
     free(reason);
 }
 
+/* Whether it was a probe or a paced start. Its failure is told only if the verdict is news. */
+static bool met_trouble(const struct event *event)
+{
+    return event->attempt->retry.wait.met != MULLIGAN_SERVER_UNKNOWN;
+}
+
+static bool is_held_failure(const struct event *event)
+{
+    return met_trouble(event) && event->attempt->status == STATUS_FAILED;
+}
+
+static bool goes_on_waiting(const struct event *event)
+{
+    return met_trouble(event) && is_retried(event) &&
+           event->attempt->retry.wait.kind == WAIT_SERVER &&
+           !event->attempt->retry.ends_with_outage;
+}
+
+static void add_outage(struct buf *out, const struct event *event)
+{
+    const struct outage_record *outage = event->outage;
+    bool has_ended = event->kind == EVENT_OUTAGE_ENDED;
+
+    add_our_name(out, has_ended ? GOOD : CAUTION);
+    if (outage->condition == MULLIGAN_SERVER_DOWN && has_ended)
+        add_plain(out, "%s is back after %s\n", outage->server,
+                  format_duration(outage->ended_ms - outage->began_ms).text);
+    else if (outage->condition == MULLIGAN_SERVER_DOWN)
+        add_plain(out, "%s is down; waiting up to %s for it\n", outage->server,
+                  format_duration(event->patience_ms).text);
+    else if (has_ended)
+        add_plain(out, "%s is no longer paced\n", outage->server);
+    else
+        add_plain(out, "%s is busy; pacing the requests to it\n", outage->server);
+}
+
 static void add_message(struct buf *out, const struct event *event)
 {
     if (event->kind == EVENT_NOTICE) {
         add_our_name(out, CAUTION);
         add_plain(out, "%s\n", event->text);
+    } else if (event->outage) {
+        add_outage(out, event);
     } else if (event->kind == EVENT_POLICY_LOG) {
         add_our_name(out, FAINT);
         add_plain(out, "policy %s: %s\n", event->policy, event->text);
@@ -123,9 +161,16 @@ void lines_for_terminal(struct buf *out, const struct event *event)
 {
     switch (event->kind) {
     case EVENT_ATTEMPT_ENDED:
-        add_module_ending(out, event->attempt);
+        if (!is_held_failure(event))
+            add_module_ending(out, event->attempt);
         break;
     case EVENT_VERDICT:
+        if (goes_on_waiting(event)) {
+            add_faults(out, &event->attempt->verdict);
+            break;
+        }
+        if (met_trouble(event))
+            add_module_ending(out, event->attempt);
         add_module_verdict(out, event);
         break;
     case EVENT_RETRY_CONFIRMED:
@@ -162,7 +207,8 @@ static void add_queued(struct buf *out, const struct event *event)
 void lines_for_plan(struct buf *out, const struct event *event)
 {
     if (event->kind == EVENT_ATTEMPT_STARTED) {
-        add_module_start(out, &event->attempt->facts);
+        if (event->attempt->retry.wait.met != MULLIGAN_SERVER_DOWN)
+            add_module_start(out, &event->attempt->facts);
     } else if (event->kind == EVENT_ATTEMPT_PLACED) {
         add_queued(out, event);
     } else {
@@ -176,7 +222,8 @@ void lines_for_quiet_plan(struct buf *out, const struct event *event)
     if (event->kind == EVENT_VERDICT && is_retried(event)) {
         add_faults(out, &event->attempt->verdict);
     } else if (event->kind == EVENT_VERDICT || event->kind == EVENT_RETRY_WITHHELD) {
-        add_module_ending(out, event->attempt);
+        if (!met_trouble(event))
+            add_module_ending(out, event->attempt);
         lines_for_terminal(out, event);
     } else if (event->kind == EVENT_NOT_RUN) {
         add_not_run(out, event);
@@ -204,15 +251,25 @@ static void add_command_failure(struct buf *out, const struct mulligan_failure *
     add_plain(out, "\n");
 }
 
+static void add_command_verdict(struct buf *out, const struct event *event)
+{
+    add_our_name(out, is_retried(event) ? CAUTION : BAD);
+    add_verdict(out, event);
+}
+
 void lines_for_exec(struct buf *out, const struct event *event)
 {
-    if (event->kind == EVENT_ATTEMPT_ENDED && event->attempt->status == STATUS_FAILED) {
-        add_command_failure(out, &event->attempt->facts);
-    } else if (event->kind == EVENT_VERDICT) {
-        add_our_name(out, is_retried(event) ? CAUTION : BAD);
-        add_verdict(out, event);
-    } else {
+    if (event->kind == EVENT_ATTEMPT_ENDED) {
+        if (event->attempt->status == STATUS_FAILED && !met_trouble(event))
+            add_command_failure(out, &event->attempt->facts);
+    } else if (event->kind != EVENT_VERDICT) {
         add_message(out, event);
+    } else if (goes_on_waiting(event)) {
+        add_faults(out, &event->attempt->verdict);
+    } else {
+        if (met_trouble(event))
+            add_command_failure(out, &event->attempt->facts);
+        add_command_verdict(out, event);
     }
 }
 
@@ -226,6 +283,6 @@ void lines_for_quiet_exec(struct buf *out, const struct event *event)
         add_faults(out, &event->attempt->verdict);
     } else {
         add_command_failure(out, &event->attempt->facts);
-        lines_for_exec(out, event);
+        add_command_verdict(out, event);
     }
 }

@@ -2,9 +2,11 @@
 #include "exec/exec.h"
 
 #include "attempt/attempt.h"
+#include "attempt/waiting.h"
 #include "events/journal.h"
 #include "exec/exec_streams.h"
 #include "exec/title.h"
+#include "exec/turns.h"
 #include "proc/machine.h"
 #include "proc/process_tree.h"
 #include "report/console.h"
@@ -31,6 +33,7 @@ struct exec {
     struct history history;
     struct series series;
     struct hearing hearing;
+    struct turns turns;
     char *folder;
     uint64_t key; /* the same for each run of this command in this folder */
 
@@ -122,12 +125,19 @@ static void clear_flag(void *flag)
 
 static void run_job(struct exec *exec)
 {
-    struct variable last[] = {{.name = "MULLIGAN_LAST_ERROR", .value = exec->series.error},
-                              {.name = "MULLIGAN_LAST_REASON", .value = exec->series.reason}};
+    struct variable own[3];
     struct job *job = &exec->job;
+    size_t count = 0;
 
-    if (exec->series.is_retry)
-        job->variables = (struct variables){.items = last, .count = LENGTH(last)};
+    if (exec->series.is_retry) {
+        own[count++] =
+            (struct variable){.name = "MULLIGAN_LAST_ERROR", .value = exec->series.error};
+        own[count++] =
+            (struct variable){.name = "MULLIGAN_LAST_REASON", .value = exec->series.reason};
+    }
+    if (exec->turns.has_turn)
+        own[count++] = (struct variable){.name = TURN_VARIABLE, .value = "1"};
+    job->variables = (struct variables){.items = own, .count = count};
     job->over = clear_flag;
     job->data = &exec->running;
     sigemptyset(&exec->passed_on);
@@ -207,6 +217,7 @@ static bool judge(struct exec *exec, struct retry_decision *retry)
         exec->cut_short = true;
         return false;
     }
+    turns_note_failure(&exec->turns, hearing);
     *retry = hearing_apply_verdict(hearing, &exec->series);
     outcome = hearing->question.verdict.decision.outcome;
     exec->cut_short |= exec->series.is_retry || outcome == OUTCOME_RETRY;
@@ -215,32 +226,35 @@ static bool judge(struct exec *exec, struct retry_decision *retry)
 }
 
 /* Returns false if a signal ended the wait. */
-static bool wait_for_retry(struct exec *exec, int64_t delay_ms)
+static bool wait_for_turn(struct exec *exec)
 {
-    int64_t until_ms = clock_ms() + delay_ms + 1; /* the clock rounds down */
-
-    do {
+    for (int64_t until_ms; !exec->stop_signal && (until_ms = turns_ask(&exec->turns));) {
         journal_commit(exec->errors);
-        loop_turn(delay_ms ? until_ms : 0);
-    } while (delay_ms && clock_ms() < until_ms && !exec->stop_signal);
+        loop_turn(until_ms);
+    }
     return !exec->stop_signal;
 }
 
 static enum status attempt_until_over(struct exec *exec)
 {
-    for (;;) {
+    while (wait_for_turn(exec)) {
         enum status status = attempt(exec);
         struct retry_decision retry;
 
+        if (status == STATUS_SUCCESS)
+            turns_note_success(&exec->turns);
         if (status != STATUS_FAILED)
             return exec->errors->count ? STATUS_INTERRUPTED : status;
         if (!judge(exec, &retry))
             return STATUS_CANCELLED;
         if (retry.outcome != RETRY_GRANTED)
             return STATUS_FAILED;
-        if (!wait_for_retry(exec, retry.delay_ms))
-            return STATUS_CANCELLED;
+        turns_delay(&exec->turns, retry.delay_ms);
+        /* A signal may have come meanwhile. */
+        journal_commit(exec->errors);
+        loop_turn(0);
     }
+    return STATUS_CANCELLED;
 }
 
 static int exit_status(const struct exec *exec, enum status status)
@@ -289,6 +303,7 @@ static void begin_run(struct exec *exec)
                                            .scope = SCOPE_MODULE},
                       NULL, exec->spec.name);
     journal_add_chain(request->chain);
+    turns_init(&exec->turns, &exec->series, request->state_folder, subject);
     string_array_finish(&secrets);
     free(subject);
     free(title);
@@ -296,7 +311,9 @@ static void begin_run(struct exec *exec)
 
 static bool may_repeat(const struct exec *exec)
 {
-    return retry_limit(&exec->spec, &exec->request->chain->retry) > 1;
+    int uncounted = waiting_is_wanted(&exec->series) ? 1 : 0;
+
+    return retry_limit(&exec->spec, &exec->request->chain->retry, uncounted) > 1;
 }
 
 static void exec_init(struct exec *exec, const struct exec_request *request, struct errors *errors)
@@ -328,6 +345,7 @@ static void exec_finish(struct exec *exec)
     loop_on_signal(NULL, NULL);
     exec->runner->destroy(exec->runner);
     plan_file_finish(&exec->plan);
+    turns_finish(&exec->turns);
     hearing_finish(&exec->hearing);
     history_finish(&exec->history);
     job_finish(&exec->job);

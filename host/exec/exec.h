@@ -14,6 +14,7 @@ struct exec_request {
     const char *const *argv; /* runs in place of that text; or NULL */
     const char *title;       /* for lists, or NULL for one made from the command */
     struct chain *chain;
+    const char *state_folder;
     int64_t grace_ms; /* or MULLIGAN_UNSET */
     bool stream;
 };

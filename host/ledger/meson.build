@@ -9,6 +9,7 @@ host_sources += files(
   'old_blocks.c',
   'old_records.c',
   'old_secrets.c',
+  'outages.c',
   'prune.c',
   'runs.c',
   'schema.c',

@@ -11,6 +11,7 @@ void ledger_prune(struct ledger *ledger, int64_t kept)
     static const char *const leftovers[] = {
         "DELETE FROM plugin WHERE run " GONE,
         "DELETE FROM notice WHERE run " GONE,
+        "DELETE FROM outage WHERE run " GONE,
         "DELETE FROM attempt WHERE run " GONE,
         "DELETE FROM evidence WHERE run " GONE,
         "DELETE FROM trail WHERE run " GONE,

@@ -31,7 +31,9 @@
     "CREATE TABLE module (id INTEGER PRIMARY KEY, identity, name, success, later, held," \
     " irreplaceable, orphaned, run, ended_ms, result, result_kind, parts, open_run,"     \
     " open_started_ms, open_attempt, open_parts);"                                       \
-    "CREATE TABLE old_key (module INTEGER PRIMARY KEY, key);"
+    "CREATE TABLE old_key (module INTEGER PRIMARY KEY, key);"                            \
+    "CREATE TABLE outage (run, server, sequence, condition, began_ms, ended_ms,"         \
+    " PRIMARY KEY (run, server, sequence)) WITHOUT ROWID;"
 
 /* Open runs are looked for by every run and by status, however many others there are. */
 #define OPEN_RUNS_INDEX "CREATE INDEX run_open ON run (id) WHERE status = 'running';"

@@ -74,6 +74,7 @@ static void code_attempt(struct codec *codec, struct mulligan_attempt *attempt)
     code_int(codec, &attempt->retried);
     code_text(codec, &attempt->signature);
     code_text(codec, &attempt->server);
+    code_int(codec, &attempt->waited_out);
 }
 
 static void code_failure(struct codec *codec, struct mulligan_failure *failure)

@@ -76,6 +76,12 @@ static void add_to_totals(struct pass *pass, const struct replayed *replayed)
         count_stop(pass, before);
 }
 
+/* What the servers' other answers showed then is on record, and only a patient chain heeds it. */
+static struct wait wait_of(const struct pass *pass, const struct attempt_record *record)
+{
+    return pass->replay->chain->retry.patience_ms ? record->retry.wait : (struct wait){0};
+}
+
 static void compare_verdicts(struct pass *pass, const struct attempt_record *record,
                              const struct module_spec *spec)
 {
@@ -86,6 +92,7 @@ static void compare_verdicts(struct pass *pass, const struct attempt_record *rec
         .chain = &pass->replay->chain->retry,
         .failure = pass->question.failure,
         .verdict = verdict,
+        .wait = wait_of(pass, record),
         .undecided_before = *undecided,
         .inputs_lost = record->retry.outcome == RETRY_INPUTS_LOST,
         .memory_ceiling_mb = INT64_MAX,
@@ -112,7 +119,8 @@ static bool replay_failure(struct pass *pass, struct attempt_record *record)
     spec.retry_delay_ms = record->own_retry_delay_ms;
     ledger_read_evidence(pass->replay->ledger, record);
     failure = failure_reread(&record->facts);
-    failure->max_attempts = retry_limit(&spec, &pass->replay->chain->retry);
+    failure->max_attempts =
+        retry_limit(&spec, &pass->replay->chain->retry, wait_of(pass, record).uncounted);
     failure->replayed = true;
     pass->question.failure = failure;
     pass->question.seen = (size_t)record->verdict.history_seen;
@@ -155,6 +163,8 @@ static bool replay_run(void *data, const struct run_record *run)
             replay->skipped += record.judged;
         entry = history_entry(&record.facts, record.verdict.decision.outcome,
                               record.judged && is_retryable(&record.retry));
+        entry.waited_out =
+            replay->chain->retry.patience_ms && wait_is_for_server(&record.retry.wait);
         history_add(&pass.history, &entry);
     }
     question_finish(&pass.question);

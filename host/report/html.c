@@ -170,6 +170,7 @@ static void write_run(FILE *out, const struct overview *overview)
     write_groups(out, overview, STATUS_FAILED);
     write_groups(out, overview, STATUS_SUCCESS);
     write_notes(out, overview);
+    write_row(out, "outages", json_pack("{so}", "all", json_outages(overview)));
 }
 
 /* Newest first. Of the failures that a command has in common, only the latest brings its output. */

@@ -119,7 +119,8 @@ void json_set_place(json_t *object, const struct attempt_record *attempt)
 
 void json_set_verdict(json_t *object, const struct attempt_record *attempt)
 {
-    const char *action = outcome_names[attempt->verdict.decision.outcome];
+    const struct decision *decision = &attempt->verdict.decision;
+    const char *action = outcome_names[decision->outcome];
     const char *next = retry_outcome_names[attempt->retry.outcome];
 
     json_set(object, "action", attempt->judged ? json_string(action) : json_null());
@@ -127,7 +128,33 @@ void json_set_verdict(json_t *object, const struct attempt_record *attempt)
     json_set(object, "delay_capped", json_boolean(attempt->retry.capped));
     json_set(object, "reason", json_optional_text(attempt->verdict.decision.reason));
     json_set(object, "next", attempt->judged ? json_string(next) : json_null());
+    json_set(object, "server",
+             json_optional_text(*decision->server ? decision->server : attempt->facts.server));
+    json_set(object, "condition", json_condition(decision->condition));
     json_set(object, "history_seen", json_optional(attempt->verdict.history_seen));
+}
+
+void json_set_outage(json_t *object, const struct outage_record *outage)
+{
+    json_set(object, "server", json_text(outage->server));
+    json_set(object, "condition", json_condition(outage->condition));
+    json_set(object, "began_at", json_time(outage->began_ms));
+    json_set(object, "ended_at", json_time(outage->ended_ms));
+}
+
+json_t *json_outages(const struct overview *overview)
+{
+    struct cursor cursor = ledger_outages(overview->ledger, overview->run.id);
+    json_t *outages = json_array();
+    struct outage_record outage;
+
+    while (ledger_next_outage(&cursor, &outage)) {
+        json_t *object = json_object();
+
+        json_set_outage(object, &outage);
+        json_array_append_new(outages, object);
+    }
+    return outages;
 }
 
 static json_t *json_trail(struct ledger *ledger, const struct attempt_record *attempt)
@@ -208,6 +235,8 @@ void json_write_run(FILE *out, const struct overview *overview)
     fprintf(out, "{\"run\": %" PRId64 ", \"status\": \"%s\", \"retry\": ", overview->run.id,
             status_names[overview->run.status]);
     write_value(out, json_retry(overview));
+    fputs(", \"outages\": ", out);
+    write_value(out, json_outages(overview));
     fputs(", \"modules\": [", out);
     array_each (module, &overview->modules) {
         if (module_is_join(module))

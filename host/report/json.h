@@ -2,6 +2,7 @@
 #ifndef REPORT_JSON_H
 #define REPORT_JSON_H
 
+#include "ledger/outages.h"
 #include "report/overview.h"
 
 #include <jansson.h>
@@ -26,6 +27,8 @@ json_t *json_answer(const struct answer *answer);
 void json_set_ending(json_t *object, const struct attempt_record *attempt);
 void json_set_place(json_t *object, const struct attempt_record *attempt);
 void json_set_verdict(json_t *object, const struct attempt_record *attempt);
+void json_set_outage(json_t *object, const struct outage_record *outage);
+json_t *json_outages(const struct overview *overview);
 json_t *json_attempt(struct ledger *ledger, const struct attempt_record *attempt);
 json_t *json_module(const struct overview *overview, const struct module_view *module);
 

@@ -7,6 +7,7 @@ host_sources += files(
   'html.c',
   'json.c',
   'junit.c',
+  'outage_summary.c',
   'overview.c',
   'story.c',
   'summary.c',

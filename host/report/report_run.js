@@ -5,7 +5,7 @@ const LOOKS = ["failed", "blocked", "interrupted", "cancelled", "running", "queu
 const ROW_HEIGHT = 22, ROWS_DRAWN = 30, BOXES_MAX = 300, SQUARES_MAX = 10000, NAMES_SHOWN = 12;
 const BOX = {width: 236, height: 54, gapX: 40, gapY: 12, margin: 10};
 
-const rows = readRows("run", "node", "attempt", "group", "left_out", "notice");
+const rows = readRows("run", "node", "attempt", "group", "left_out", "notice", "outages");
 const run = rows.run[0], nodes = rows.node;
 const isJoin = node => node.kind === "family" || node.kind === "group";
 const modules = nodes.filter(node => !isJoin(node));
@@ -213,9 +213,30 @@ function listFailures() {
                            .filter(members => members.length), tellGroup);
 }
 
+function stretch(element, from, to) {
+  Object.assign(element.style, {left: `${from / span * 100}%`, width: `${(to - from) / span * 100}%`});
+}
+
+// A row for each server, with a bar for each time that it was down or busy.
+function drawOutages(parent) {
+  const byServer = [...groupBy(rows.outages[0].all, outage => outage.server)].slice(0, ROWS_DRAWN);
+  parent.style.height = `${byServer.length * ROW_HEIGHT}px`;
+  byServer.forEach(([server, outages], index) => {
+    const row = add(parent, "div", "row outage");
+    row.style.top = `${index * ROW_HEIGHT}px`;
+    add(row, "div", "name", server).title = server;
+    const track = add(row, "div", "track");
+    for (const outage of outages) {
+      const from = Math.max(Date.parse(outage.began_at) - run.started_ms, 0);
+      const to = outage.ended_at ? Math.min(Date.parse(outage.ended_at) - run.started_ms, span) : span;
+      const bar = paint(add(track, "div", "bar"), outage.condition === "down" ? "failed" : "recovered");
+      stretch(bar, from, to);
+      bar.title = `${outage.condition} for ${duration(to - from)}`;
+    }
+  });
+}
+
 function drawTrack(track, attempts) {
-  const stretch = (element, from, to) =>
-    Object.assign(element.style, {left: `${from / span * 100}%`, width: `${(to - from) / span * 100}%`});
   attempts.forEach((attempt, index) => {
     const bar = paint(add(track, "div", "bar"), attempt.status);
     stretch(bar, attempt.start, attempt.status === "running" ? span : attempt.end);
@@ -273,7 +294,9 @@ if (leftOut.size) {
 addHeading("Time and memory", "peak memory is that of the largest single process");
 const figures = add(add(body, "div", "box"), "table", "figures");
 addHeading("Timeline", "dots are waits between attempts");
-const axis = add(body, "div", "axis faint"), timeline = add(body, "div", "box");
+const axis = add(body, "div", "axis faint");
+if (rows.outages[0].all.length) drawOutages(add(add(body, "div", "box"), "div"));
+const timeline = add(body, "div", "box");
 const tracks = add(timeline, "div"), chosen = add(body, "div");
 for (const quarter of [0, 1, 2, 3, 4]) add(axis, "span", "", duration(span * quarter / 4));
 timeline.onscroll = drawTimeline;

@@ -1,6 +1,7 @@
 /* Prints the summary at the end of a run. Instances that ended alike are told once. */
 #include "report/summary.h"
 
+#include "report/outage_summary.h"
 #include "report/wording.h"
 #include "util/format.h"
 #include "util/table.h"
@@ -251,6 +252,7 @@ static void print_status(FILE *out, const struct overview *overview, enum status
 
 static void print_details(FILE *out, const struct overview *overview, const char *state)
 {
+    outage_summary_print(out, overview);
     print_status(out, overview, STATUS_SUCCESS, "Recovered");
     print_failures(out, overview, state);
     print_status(out, overview, STATUS_INTERRUPTED, "Interrupted or held");

@@ -110,6 +110,8 @@ static struct short_text word_retry(const struct retry_decision *retry)
 
     if (retry->delay_ms > 0)
         text = short_printf("retry in %s", format_duration(retry->delay_ms).text);
+    else if (retry->wait.kind == WAIT_SERVER)
+        text = short_printf("retry when the server allows");
     if (retry->capped)
         text = short_printf("%s (capped by max_delay)", text.text);
     if (retry->memory_mb > 0)
@@ -129,6 +131,8 @@ struct short_text word_retry_decision(const struct retry_decision *retry)
         [RETRY_WITHHELD] = "withheld",
         [RETRY_PAST_DEADLINE] = "the deadline leaves no time for the wait and another attempt",
         [RETRY_INPUTS_LOST] = "files of its inputs disappeared, so it may have consumed them",
+        [RETRY_WAIT_TOO_LONG] = "the server asks for a longer wait than max_delay",
+        [RETRY_OUT_OF_PATIENCE] = "the server has been in trouble for longer than the patience",
     };
 
     if (retry->outcome == RETRY_REFUSED)
@@ -140,10 +144,19 @@ struct short_text word_retry_decision(const struct retry_decision *retry)
 
 struct short_text word_next_step(const struct attempt_record *attempt)
 {
-    bool has_attempts_left = attempt->facts.attempt < attempt->facts.max_attempts;
+    const struct mulligan_failure *facts = &attempt->facts;
+    const struct decision *decision = &attempt->verdict.decision;
+    enum retry_outcome outcome = attempt->retry.outcome;
+    bool has_attempts_left = facts->attempt < facts->max_attempts;
 
-    if (attempt->retry.outcome == RETRY_EXHAUSTED && has_attempts_left)
+    if (outcome == RETRY_EXHAUSTED && has_attempts_left && decision->outcome == OUTCOME_RETRY)
+        return short_printf("not retried: the policy allows no more attempts");
+    if (outcome == RETRY_EXHAUSTED && has_attempts_left)
         return short_printf("not retried: no policy asked for it, and its retries are spent");
+    if (facts->retry_after_ms && (outcome == RETRY_WAIT_TOO_LONG || outcome == RETRY_PAST_DEADLINE))
+        return short_printf("not retried: the server asks for a wait of %s, which passes %s",
+                            format_duration(facts->retry_after_ms).text,
+                            outcome == RETRY_WAIT_TOO_LONG ? "max_delay" : "the deadline");
     return word_retry_decision(&attempt->retry);
 }
 

@@ -10,6 +10,7 @@
 #include "events/journal.h"
 #include "proc/tag.h"
 #include "reuse/check.h"
+#include "run/servers.h"
 #include "secrets/mask.h"
 #include "util/file.h"
 #include "util/folder.h"
@@ -109,7 +110,7 @@ void attempt_prepare(struct attempt *attempt)
 
     if (!series->is_retry) {
         series->first_started_ms = loop_now_ms();
-    } else if (series_is_past_deadline(series)) {
+    } else if (series_time_left_ms(series) <= 0) {
         /* Its retry was earned in time, but has had to wait for its round, its pool or a slot. */
         journal_withhold_retry(attempt_module(attempt)->shown_name, attempt->step.attempt - 1,
                                NULL);
@@ -188,7 +189,7 @@ void attempt_describe_job(struct attempt *attempt, const char *suffix, callback 
 
 void attempt_open(struct attempt *attempt, const char *problem)
 {
-    const struct module_progress *progress = progress_of(attempt);
+    struct module_progress *progress = progress_of(attempt);
     struct attempt_record *record = &attempt->record;
     struct job *job = &attempt->job;
 
@@ -369,14 +370,17 @@ static void conclude_without_success(struct attempt *attempt)
     struct module_values values = {.plan = attempt->context->plan, .id = id};
     struct variable_source variables = module_values_source(&values);
     string_array hints = list_hints(attempt);
+    char *server = run_servers_sole_named(attempt->context, id);
     struct mulligan_failure *failure;
 
+    attempt->record.facts.server = server ? server : "";
     attempt->record.status = attempt->job.ending.cancelled ? STATUS_CANCELLED : STATUS_FAILED;
     failure = attempt_record_end(&attempt->record, &attempt->job, series_of(attempt), &variables,
                                  (const char *const *)hints.items);
     schedule_ended(attempt->context->schedule, id, failure ? RESULT_FAILED : RESULT_CANCELLED);
     if (failure)
         judge_note_failure(attempt->owner->judge, id, failure, attempt->replacement.inputs_lost);
+    free(server);
     string_array_finish(&hints);
     buf_finish(&values.scratch);
     attempt_destroy(attempt);

@@ -23,6 +23,7 @@ struct run_context {
     struct errors *errors;
     struct reuse *reuse;
     struct schedule *schedule;
+    struct run_servers *servers;
     int64_t run;
     ARRAY(struct module_progress) modules; /* by id */
 

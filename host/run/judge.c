@@ -4,8 +4,10 @@
 #include "events/journal.h"
 #include "failure/record.h"
 #include "ledger/attempts.h"
+#include "run/servers.h"
 
 #define HTTP_TOO_MANY_REQUESTS 429
+#define SUCCESSES_NAMED 1000
 
 /* A failure that awaits its verdict. */
 struct open_case {
@@ -19,6 +21,7 @@ struct judge {
     struct run_context *context;
     bool by_rounds, keeps_history;
     struct history history;
+    index_array unnamed; /* the modules of its latest successes, whose servers it lacks */
     ARRAY(struct open_case *) cases; /* by module id; NULL for most */
 };
 
@@ -51,6 +54,7 @@ void judge_destroy(struct judge *judge)
 {
     judge_abandon(judge);
     free(judge->cases.items);
+    free(judge->unnamed.items);
     history_finish(&judge->history);
     free(judge);
 }
@@ -68,12 +72,35 @@ static void remember_success(struct judge *judge, const struct step *step)
         .duration_ms = context_progress(judge->context, step->module)->duration_ms,
     };
 
-    if (judge->keeps_history)
-        history_add(&judge->history, &entry);
+    if (!judge->keeps_history)
+        return;
+    history_add(&judge->history, &entry);
+    array_push(&judge->unnamed, step->module);
+}
+
+/* Finding a success's server takes time, so that waits until a policy is about to read it. */
+static void name_servers(struct judge *judge)
+{
+    size_t count = MIN(judge->unnamed.count, SUCCESSES_NAMED);
+    size_t place = judge->history.attempts.count;
+
+    while (count && place--) {
+        char *server;
+
+        if (judge->history.attempts.items[place].kind != MULLIGAN_KIND_NONE)
+            continue;
+        server =
+            run_servers_sole_named(judge->context, judge->unnamed.items[--judge->unnamed.count]);
+        history_set_server(&judge->history, place, server);
+        free(server);
+        count--;
+    }
+    judge->unnamed.count = 0;
 }
 
 void judge_note_success(struct judge *judge, const struct step *step)
 {
+    run_servers_note_success(judge->context->servers, step->module);
     if (!judge->by_rounds)
         remember_success(judge, step);
 }
@@ -101,11 +128,12 @@ static void apply_verdict(void *data)
     struct open_case *open = data;
     struct run_context *context = open->judge->context;
     const struct mulligan_failure *failure = open->hearing.failure;
-    struct retry_decision retry =
-        hearing_apply_verdict(&open->hearing, context_series(context, open->module));
+    struct retry_decision retry;
     bool is_throttled =
         failure->http_status == HTTP_TOO_MANY_REQUESTS || failure->retry_after_ms > 0;
 
+    run_servers_note_failure(context->servers, open->module, &open->hearing);
+    retry = hearing_apply_verdict(&open->hearing, context_series(context, open->module));
     if (retry.memory_mb != MULLIGAN_UNSET)
         schedule_set_memory(context->schedule, open->module, retry.memory_mb);
     schedule_judged(context->schedule, open->module, retry.delay_ms, is_throttled, clock_ms());
@@ -137,6 +165,7 @@ static void ask(struct judge *judge, const struct step *step)
     }
     open->hearing.memory_ceiling_mb =
         project_memory_ceiling(context->project, plan_module(context->plan, step->module));
+    name_servers(judge);
     hearing_ask(&open->hearing, context_series(context, step->module), &judge->history,
                 apply_verdict, open);
 }

@@ -8,6 +8,7 @@ host_sources += files(
   'preview.c',
   'recover.c',
   'run.c',
+  'servers.c',
   'side_jobs.c',
   'steps.c',
 )

@@ -13,6 +13,7 @@
 #include "run/checker.h"
 #include "run/graph_record.h"
 #include "run/recover.h"
+#include "run/servers.h"
 #include "run/steps.h"
 #include "secrets/mask.h"
 #include "util/format.h"
@@ -119,7 +120,8 @@ static void begin(struct run *run, const struct run_options *options)
 {
     struct run_context *context = &run->context;
     struct schedule_options scheduling = {.capacity = context->project->capacity,
-                                          .fail_fast = options->fail_fast};
+                                          .fail_fast = options->fail_fast,
+                                          .waiter_of = run_servers_waiter};
 
     run->reuse.resumed = steps_find_resumed(&run->reuse, options->resume);
     context_grow(context);
@@ -132,6 +134,7 @@ static void begin(struct run *run, const struct run_options *options)
 
     machine_allow_descriptors(scheduling.capacity.slots * DESCRIPTORS_PER_JOB +
                               DESCRIPTORS_BESIDES);
+    scheduling.data = context->servers = run_servers_create(context);
     context->schedule = schedule_create(context->plan, &scheduling);
     run->checker = checker_create(context);
     run->judge = judge_create(context);
@@ -257,6 +260,7 @@ static enum status end(struct run *run)
     judge_destroy(run->judge);
     checker_destroy(run->checker);
     schedule_destroy(run->context.schedule);
+    run_servers_destroy(run->context.servers);
     return status;
 }
 

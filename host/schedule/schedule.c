@@ -31,6 +31,7 @@ void schedule_destroy(struct schedule *schedule)
         return;
     admission_finish(&schedule->admission);
     readiness_finish(&schedule->readiness);
+    parking_finish(schedule);
     free(schedule->nodes.items);
     free(schedule->priorities);
     free(schedule->unchecked.items);
@@ -140,6 +141,7 @@ static void release_waiting(struct schedule *schedule, int64_t now_ms)
             state_set(schedule, *id, DUE);
     }
     schedule->still_read.count = left;
+    parking_call(schedule, now_ms);
 }
 
 static bool begin_check(struct schedule *schedule)
@@ -178,6 +180,8 @@ static bool begin_attempt(struct schedule *schedule, int64_t now_ms)
 
         if (id == NOWHERE || !admission_fits(&schedule->admission, id, checks_before(schedule, id)))
             continue;
+        if (!parking_admit(schedule, id, now_ms))
+            return true;
         admission_take(&schedule->admission, id, now_ms);
         node_of(schedule, id)->holds_pool = true;
         node_of(schedule, id)->attempts++;
@@ -192,7 +196,7 @@ static bool is_active(const struct schedule *schedule)
 {
     const size_t *in = schedule->in_state;
 
-    return in[UNCHECKED] || in[CHECKING] || in[STILL_READ] || in[DUE] || in[RUNNING];
+    return in[UNCHECKED] || in[CHECKING] || in[STILL_READ] || in[DUE] || in[PARKED] || in[RUNNING];
 }
 
 /* Returns false if there is nothing to do now. */
@@ -229,6 +233,7 @@ struct step schedule_next(struct schedule *schedule, int64_t now_ms)
         return (struct step){.kind = STEP_DONE};
     }
     wait.until_ms = admission_next_opening(&schedule->admission, now_ms);
+    wait.until_ms = MIN(wait.until_ms, parking_next_call(schedule, now_ms));
     if (schedule->delayed.count)
         wait.until_ms = MIN(wait.until_ms, schedule->delayed.items[0].key);
     return wait;
@@ -245,7 +250,7 @@ struct tally schedule_tally(const struct schedule *schedule)
     struct tally tally = {
         .done = in[SUCCEEDED] + in[SKIPPED],
         .running = in[RUNNING],
-        .retrying = in[DELAYED],
+        .retrying = in[DELAYED] + in[PARKED],
         .failed = in[FAILED] + in[UNJUDGED] + in[JUDGED],
     };
 

@@ -6,6 +6,7 @@
 #define SCHEDULE_SCHEDULE_H
 
 #include "schedule/admission.h"
+#include "schedule/waiter.h"
 #include "types/tally.h"
 
 enum step_kind {
@@ -52,6 +53,9 @@ enum stop_level {
 struct schedule_options {
     struct capacity capacity; /* each module's memory must fit it */
     bool fail_fast;
+    /* NULL, or it returns NULL, where a module has no server to wait for. */
+    struct waiter *(*waiter_of)(void *data, uint32_t module);
+    void *data;
 };
 
 /* The plan must outlive it. */
@@ -73,6 +77,8 @@ void schedule_expanded(struct schedule *schedule, uint32_t family);
  */
 void schedule_judged(struct schedule *schedule, uint32_t module, int64_t delay_ms,
                      bool is_throttled, int64_t now_ms);
+/* A server is back. That ends the delays that were only waiting for it. */
+void schedule_note_comeback(struct schedule *schedule, int64_t now_ms);
 
 /*
  * A module that has succeeded is checked and run again, because its temporary outputs are gone and

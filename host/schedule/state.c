@@ -139,7 +139,7 @@ static void reconsider(struct schedule *schedule, uint32_t id)
         state_set(schedule, id, WAITING);
     state = proper = node_of(schedule, id)->state;
     if (state == WAITING || state == BLOCKED || state == UNCHECKED || state == STILL_READ ||
-        state == DUE)
+        state == DUE || state == PARKED)
         proper = proper_state(schedule, id);
     if (proper != state)
         state_set(schedule, id, proper);

@@ -13,6 +13,7 @@ enum state {
     CHECKING,   /* or being expanded */
     STILL_READ, /* due to be made again, once nothing reads its outputs */
     DUE,
+    PARKED, /* due, but its server is down or busy */
     RUNNING,
     UNJUDGED,
     JUDGED,  /* under plan scope, until its round closes */
@@ -30,6 +31,13 @@ struct node {
     bool is_retry;  /* it is not checked again */
     bool is_remake; /* it has succeeded before in this run */
     bool holds_pool;
+    bool is_called; /* it comes from the head of a server's queue */
+};
+
+struct server_queue {
+    const struct known_server *server;
+    heap modules; /* it may still hold some that are no longer parked */
+    int64_t next_call_ms, next_sweep_ms;
 };
 
 /* Under plan scope. */
@@ -55,8 +63,9 @@ struct schedule {
     int64_t *priorities; /* by id; NULL where plan order serves */
     heap unchecked;      /* by priority */
     index_array checking, still_read;
-    heap delayed;             /* by when they may start again */
-    ARRAY(struct step) steps; /* that are decided, and wait to be taken */
+    heap delayed;                       /* by when they may start again */
+    ARRAY(struct server_queue) parking; /* none is empty for long */
+    ARRAY(struct step) steps;           /* that are decided, and wait to be taken */
     size_t steps_taken;
     struct round round;
 };
@@ -110,6 +119,14 @@ void state_set(struct schedule *schedule, uint32_t id, enum state state);
 void state_move(struct schedule *schedule, uint32_t id, enum state state);
 void state_fail(struct schedule *schedule, uint32_t id);
 void state_delay(struct schedule *schedule, uint32_t id, int64_t until_ms);
+
+/* parking.c: for a module that could start. Returns false if it has been parked instead. */
+bool parking_admit(struct schedule *schedule, uint32_t id, int64_t now_ms);
+/* Makes those due again whose turn it is. */
+void parking_call(struct schedule *schedule, int64_t now_ms);
+/* When that is worth doing again, or NEVER. */
+int64_t parking_next_call(const struct schedule *schedule, int64_t now_ms);
+void parking_finish(struct schedule *schedule);
 
 /* rounds.c: retry_scope = plan. */
 void rounds_note_verdict(struct schedule *schedule, uint32_t id, int64_t delay_ms);

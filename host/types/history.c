@@ -19,6 +19,11 @@ void history_add(struct history *history, const struct mulligan_attempt *attempt
     array_push(&history->attempts, copy);
 }
 
+void history_set_server(struct history *history, size_t place, const char *server)
+{
+    history->attempts.items[place].server = keep(history, server);
+}
+
 struct mulligan_attempt history_entry(const struct mulligan_failure *failure, int action,
                                       int retried)
 {

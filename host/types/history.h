@@ -18,6 +18,8 @@ struct history {
 
 /* Copies the attempt and its strings, of which NULL becomes "". */
 void history_add(struct history *history, const struct mulligan_attempt *attempt);
+/* For an attempt that no policy has read yet. */
+void history_set_server(struct history *history, size_t place, const char *server);
 /* What the history keeps of a failure. It borrows the failure's strings. */
 struct mulligan_attempt history_entry(const struct mulligan_failure *failure, int action,
                                       int retried);

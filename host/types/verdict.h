@@ -84,7 +84,7 @@ extern const char *const retry_outcome_names[];
 enum wait_kind {
     WAIT_NONE,    /* nothing is known, or the command does not wait for servers */
     WAIT_OWN,     /* its own: the server serves others */
-    WAIT_SUSPECT, /* perhaps the start of an outage */
+    WAIT_SUSPECT, /* perhaps the start of an outage, or a refusal by chance */
     WAIT_SERVER,  /* the server is down or busy, and will say when to try again */
     WAIT_OVER,    /* the same, but it has been so for longer than the command's patience */
 };
@@ -93,8 +93,16 @@ extern const char *const wait_kind_names[];
 
 struct wait {
     enum wait_kind kind;
-    int uncounted; /* the attempts up to this one that do not count against the chain's limit */
+    int uncounted;    /* the attempts up to this one that do not count against the chain's limit */
+    int backoff_step; /* which of the chain's delays follows, or 0 to go by the attempts that count
+                       */
+    int met;          /* enum mulligan_condition: what was known of its servers as it started */
 };
+
+static inline bool wait_is_for_server(const struct wait *wait)
+{
+    return wait->kind == WAIT_SUSPECT || wait->kind == WAIT_SERVER;
+}
 
 struct retry_decision {
     struct wait wait;

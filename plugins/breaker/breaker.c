@@ -16,7 +16,8 @@ struct breaker {
     int64_t modules, budget;
     uint64_t read;
     int64_t retries;
-    void *hits; /* a tsearch(3) tree, of the failures since the last success */
+    void *hits;       /* a tsearch(3) tree, of the failures since the last success */
+    void *waited_out; /* another, of the errors that the host waits out */
 };
 
 static uint64_t hash_bytes(uint64_t hash, const char *text, size_t size)
@@ -41,23 +42,22 @@ static int compare_hits(const void *a, const void *b)
     return memcmp(a, b, offsetof(struct hit, count));
 }
 
-static int64_t count_of(const struct breaker *breaker, uint64_t error, uint64_t module)
+static int64_t count_of(void *const *tree, uint64_t error, uint64_t module)
 {
-    struct hit **found =
-        tfind(&(struct hit){.error = error, .module = module}, &breaker->hits, compare_hits);
+    struct hit **found = tfind(&(struct hit){.error = error, .module = module}, tree, compare_hits);
 
     return found ? (*found)->count : 0;
 }
 
 /* Returns the new count, or 0 for want of memory. */
-static int64_t count_up(struct breaker *breaker, uint64_t error, uint64_t module)
+static int64_t count_up(void **tree, uint64_t error, uint64_t module)
 {
     struct hit *hit = malloc(sizeof *hit), **kept;
 
     if (!hit)
         return 0;
     *hit = (struct hit){.error = error, .module = module};
-    kept = tsearch(hit, &breaker->hits, compare_hits);
+    kept = tsearch(hit, tree, compare_hits);
     if (!kept || *kept != hit)
         free(hit);
     return kept ? ++(*kept)->count : 0;
@@ -69,12 +69,16 @@ static void catch_up(struct breaker *breaker, const struct mulligan_history *his
         const struct mulligan_attempt *attempt = history->at(history, breaker->read);
         uint64_t error = hash_error(attempt->kind, attempt->exit_code, attempt->signature);
 
+        if (attempt->waited_out) {
+            count_up(&breaker->waited_out, error, 0);
+            continue;
+        }
         breaker->retries += attempt->retried;
         if (attempt->kind == MULLIGAN_KIND_NONE) {
             tdestroy(breaker->hits, free);
             breaker->hits = NULL;
-        } else if (count_up(breaker, error, hash_module(attempt->module)) == 1) {
-            count_up(breaker, error, 0);
+        } else if (count_up(&breaker->hits, error, hash_module(attempt->module)) == 1) {
+            count_up(&breaker->hits, error, 0);
         }
     }
 }
@@ -105,7 +109,10 @@ static int evaluate(void *state, const struct mulligan_failure *failure,
     int64_t modules;
 
     catch_up(breaker, failure->history);
-    modules = count_of(breaker, error, 0) + !count_of(breaker, error, hash_module(failure->module));
+    if (count_of(&breaker->waited_out, error, 0))
+        return 0;
+    modules = count_of(&breaker->hits, error, 0) +
+              !count_of(&breaker->hits, error, hash_module(failure->module));
     if (breaker->modules && modules >= breaker->modules)
         snprintf(decision->reason, sizeof decision->reason,
                  "the same error has hit %" PRId64 " modules with no success since", modules);
@@ -120,7 +127,10 @@ static int evaluate(void *state, const struct mulligan_failure *failure,
 
 static void close_breaker(void *state)
 {
-    tdestroy(((struct breaker *)state)->hits, free);
+    struct breaker *breaker = state;
+
+    tdestroy(breaker->hits, free);
+    tdestroy(breaker->waited_out, free);
     free(state);
 }
 

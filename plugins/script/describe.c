@@ -37,6 +37,7 @@ static json_t *describe_attempt(const struct mulligan_attempt *attempt)
     set(object, "duration_ms", json_integer(attempt->duration_ms));
     set(object, "action", json_string(mulligan_action_names()[attempt->action]));
     set(object, "retried", json_boolean(attempt->retried));
+    set(object, "waited_out", json_boolean(attempt->waited_out));
     return object;
 }
 

@@ -128,6 +128,9 @@ static void decide_by_output(const struct mulligan_failure *failure,
         return;
     if (cause->action == CAUSE_REFETCH && speaks_of_download(failure->command, &clues))
         decide(decision, MULLIGAN_RETRY, "a download was cut short or damaged");
+    else if (cause->action == CAUSE_FAIL && cause->server == CAUSE_SERVER_BUSY &&
+             failure->retry_after_ms)
+        decide(decision, MULLIGAN_RETRY, "a quota is spent, and will be back after a wait");
     else if (cause->action == CAUSE_REFETCH || cause->action == CAUSE_FAIL)
         decide(decision, MULLIGAN_FAIL, cause->name);
     else if (cause->action == CAUSE_RETRY || cause->action == CAUSE_LOST)

@@ -46,8 +46,8 @@ def test_wait_follows_the_policy(box, action, wait):
 
 def test_no_wait_passes_the_deadline(box):
     box.chain(RETRY, max_attempts=2, backoff="10s", deadline="1m")
-    answers = box.decide({"spent_ms": 40000}, {"spent_ms": 55000})
-    assert [answer["wait_ms"] for answer in answers] == [10000, None]
+    answers = box.decide({"spent_ms": 40000}, {"spent_ms": 55000}, {"spent_ms": 59500})
+    assert [answer["wait_ms"] for answer in answers] == [10000, 4000, None]
 
 
 def test_jitter_keeps_equal_callers_apart(box):

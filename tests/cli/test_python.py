@@ -151,7 +151,7 @@ def test_a_providers_code_says_more_than_its_status(chains, server, code, action
         ("Fri, 01 Jan 2021 00:00:40 GMT", 30),
         ("Fri, 01 Jan 2021 00:00:00 GMT", 2),
         ("1.5", 1.5),
-        ("9" * 400, 86400),
+        ("9" * 400, None),
         ("Fri, 01 Jan 99999 00:00:40 GMT", 2),
         ("-5", 2),
         ("nan", 2),
@@ -214,7 +214,8 @@ def test_waits_grow_until_the_attempts_are_used_up(chains):
 def test_a_wait_must_fit_the_deadline(chains):
     settings = {"backoff": "1m", "deadline": "10m"}
     chain = chains(policy("all", "rules", r__action="retry"), settings=settings)
-    assert [chain.decide(Puzzle(), spent=spent).wait for spent in (500, 570)] == [60, None]
+    waits = [chain.decide(Puzzle(), spent=spent).wait for spent in (500, 570, 599.5)]
+    assert waits == [60, 29, None]
 
 
 def test_odd_exceptions_still_get_a_verdict(chains):

@@ -81,7 +81,7 @@ def test_every_field_arrives(box, echo):
     assert second["trail"][0]["reason"] == (
         '[Attempt { kind: Timeout, module: "m", attempt: 3, exit_code: Some(1), signal: Some(15), '
         'error_type: "A", error_message: "broke", duration: 5ms, action: Retry, retried: true, '
-        'signature: "A: broke (HTTP 503)", server: "s:1" }]'
+        'signature: "A: broke (HTTP 503)", server: "s:1", waited_out: false }]'
     )
 
 

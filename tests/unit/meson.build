@@ -1,4 +1,4 @@
-foreach name : ['config', 'failure', 'mentions', 'outputs', 'phrases', 'plan', 'retry', 'reuse',
+foreach name : ['config', 'failure', 'mentions', 'outages', 'outputs', 'phrases', 'plan', 'retry', 'reuse',
                 'schedule', 'sdk', 'secrets', 'sheet', 'title', 'util', 'wire']
   test(name, executable(name, name + '.c', dependencies: [host, cmocka]), timeout: 300)
 endforeach

@@ -71,7 +71,7 @@ TEST(the_other_structs_keep_their_layout)
     AT(attempt, action, 44);
     AT(attempt, duration_ms, 48);
     AT(attempt, retried, 56);
-    AT(attempt, reserved, 60);
+    AT(attempt, waited_out, 60);
     AT(attempt, signature, 64);
     ENDS(attempt, server, 80);
 

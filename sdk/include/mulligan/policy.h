@@ -84,9 +84,9 @@ struct mulligan_attempt {
     int32_t action;            /* what the chain said of it; MULLIGAN_DEFAULT for a success */
     int64_t duration_ms;
     int32_t retried; /* 1 if it earned its module another attempt */
-    int32_t reserved;
 
     /* Since 1.2. */
+    int32_t waited_out; /* 1 if it met a server that was down or busy, and the host waits for it */
     const char *signature; /* "" for a success */
     const char *server;    /* that it failed on, or that a success names; "" if that is not known */
 };

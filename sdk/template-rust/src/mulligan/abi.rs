@@ -34,7 +34,7 @@ struct RawAttempt {
     action: i32,
     duration_ms: i64,
     retried: i32,
-    reserved: i32,
+    waited_out: i32,
     signature: Text,
     server: Text,
 }
@@ -218,6 +218,7 @@ unsafe fn read_attempt(raw: &RawAttempt) -> Attempt<'_> {
         retried: raw.retried != 0,
         signature: read_text(raw.signature),
         server: read_text(raw.server),
+        waited_out: raw.waited_out != 0,
     }
 }
 

@@ -115,6 +115,8 @@ pub struct Attempt<'a> {
     pub retried: bool,
     pub signature: &'a str,
     pub server: &'a str,
+    /// It met a server that was down or busy, and the host waits for that.
+    pub waited_out: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,0 +1,160 @@
+/*
+ * Modules that are due, but whose server is down or busy. They wait here without a slot, and are
+ * called back one at a time, as the server gives a turn.
+ */
+#include "schedule/state.h"
+
+#include "util/clock.h"
+
+/* A module that was called may find no slot. And each has its own patience and deadline. */
+#define LOOK_AGAIN_MS 250
+
+static struct waiter *waiter_of(const struct schedule *schedule, uint32_t id)
+{
+    const struct schedule_options *options = &schedule->options;
+
+    if (!options->waiter_of || schedule->stop >= STOP_CANCELLED)
+        return NULL;
+    return options->waiter_of(options->data, id);
+}
+
+static struct server_queue *queue_for(struct schedule *schedule, const struct known_server *server)
+{
+    array_each (queue, &schedule->parking)
+        if (queue->server == server)
+            return queue;
+    return NULL;
+}
+
+static void park(struct schedule *schedule, uint32_t id, const struct waiter *waiter,
+                 const struct known_server *server)
+{
+    int64_t place = waiter_place(waiter, &server->record);
+
+    if (!queue_for(schedule, server))
+        array_push(&schedule->parking, (struct server_queue){.server = server});
+    heap_push(&queue_for(schedule, server)->modules,
+              place << 32 | plan_module(schedule->plan, id)->rank, id);
+    state_set(schedule, id, PARKED);
+}
+
+bool parking_admit(struct schedule *schedule, uint32_t id, int64_t now_ms)
+{
+    struct waiter *waiter = waiter_of(schedule, id);
+    bool was_called = node_of(schedule, id)->is_called;
+    const struct known_server *blocker;
+
+    node_of(schedule, id)->is_called = false;
+    if (!waiter)
+        return true;
+    blocker = waiter_blocker(waiter, now_ms);
+    array_each (use, &waiter->uses) {
+        struct server_queue *queue = queue_for(schedule, use->server);
+
+        if (queue && was_called)
+            queue->next_call_ms = 0;
+        else if (queue && !blocker)
+            blocker = use->server;
+    }
+    if (blocker)
+        park(schedule, id, waiter, blocker);
+    else
+        waiter_start(waiter, now_ms);
+    return !blocker;
+}
+
+static bool call(struct schedule *schedule, uint32_t id)
+{
+    if (node_of(schedule, id)->state != PARKED)
+        return false;
+    node_of(schedule, id)->is_called = true;
+    state_set(schedule, id, DUE);
+    return true;
+}
+
+/* Calls those that need no turn: the trouble is over, or they can wait no longer. */
+static void sweep(struct schedule *schedule, struct server_queue *queue, int64_t now_ms)
+{
+    heap all = queue->modules;
+
+    queue->modules = (heap){0};
+    array_each (item, &all) {
+        const struct waiter *waiter = waiter_of(schedule, item->index);
+
+        if (waiter && waiter_turn_ms(waiter, &queue->server->record, now_ms) > now_ms)
+            heap_push(&queue->modules, item->key, item->index);
+        else
+            call(schedule, item->index);
+    }
+    free(all.items);
+    queue->next_sweep_ms = now_ms + LOOK_AGAIN_MS;
+}
+
+static int64_t next_turn_ms(const struct server_queue *queue)
+{
+    const struct server *server = &queue->server->record;
+
+    return MAX(server_next_turn_ms(server), server->closed_until_ms);
+}
+
+static void serve(struct schedule *schedule, struct server_queue *queue, int64_t now_ms)
+{
+    if (now_ms < next_turn_ms(queue)) {
+        if (now_ms >= queue->next_sweep_ms)
+            sweep(schedule, queue, now_ms);
+    } else if (!server_condition(&queue->server->record)) {
+        sweep(schedule, queue, now_ms);
+    } else if (now_ms >= queue->next_call_ms) {
+        while (queue->modules.count && !call(schedule, heap_pop(&queue->modules)))
+            continue;
+        queue->next_call_ms = now_ms + LOOK_AGAIN_MS;
+    }
+}
+
+void parking_call(struct schedule *schedule, int64_t now_ms)
+{
+    size_t left = 0;
+
+    array_each (queue, &schedule->parking) {
+        serve(schedule, queue, now_ms);
+        if (queue->modules.count)
+            schedule->parking.items[left++] = *queue;
+        else
+            free(queue->modules.items);
+    }
+    schedule->parking.count = left;
+}
+
+int64_t parking_next_call(const struct schedule *schedule, int64_t now_ms)
+{
+    int64_t next_ms = NEVER;
+
+    array_each (queue, &schedule->parking) {
+        int64_t turn_ms = next_turn_ms(queue);
+
+        next_ms = MIN(next_ms,
+                      turn_ms > now_ms ? MIN(turn_ms, queue->next_sweep_ms) : queue->next_call_ms);
+    }
+    return next_ms;
+}
+
+void parking_finish(struct schedule *schedule)
+{
+    array_each (queue, &schedule->parking)
+        free(queue->modules.items);
+    free(schedule->parking.items);
+}
+
+void schedule_note_comeback(struct schedule *schedule, int64_t now_ms)
+{
+    heap all = schedule->delayed;
+
+    schedule->delayed = (heap){0};
+    array_each (item, &all) {
+        const struct waiter *waiter = waiter_of(schedule, item->index);
+
+        heap_push(&schedule->delayed, waiter && waiter_sees_comeback(waiter) ? now_ms : item->key,
+                  item->index);
+    }
+    free(all.items);
+}

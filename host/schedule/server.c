@@ -1,0 +1,209 @@
+/* Tells an outage from a few failures, and spaces the probes into it. */
+#include "schedule/server.h"
+
+#include "util/array.h"
+
+#define WITNESSES 4
+#define PROBE_GAP_SHARE 8
+#define PROBE_GAP_MIN_MS 1000
+#define PROBE_GAP_MAX_MS 30000
+#define OUTLIVES 3 /* times the longest failure */
+#define REQUEST_MS 1000
+#define RELAPSE_MS 10000
+#define STALE_MS 60000
+
+enum mulligan_condition server_condition(const struct server *server)
+{
+    if (server->trouble.is_down)
+        return MULLIGAN_SERVER_DOWN;
+    return server->pace.rate > 0 ? MULLIGAN_SERVER_BUSY : MULLIGAN_SERVER_UNKNOWN;
+}
+
+static bool is_probed(const struct trouble *trouble)
+{
+    return trouble->is_down || trouble->is_refusing;
+}
+
+/* When a probe has run for so long that it seems to have got through. */
+static int64_t outlived_ms(const struct trouble *trouble)
+{
+    return trouble->unanswered_ms + OUTLIVES * trouble->longest_failure_ms;
+}
+
+static int64_t next_probe_ms(const struct trouble *trouble)
+{
+    int64_t length_ms = trouble->probe_ms - trouble->began_ms;
+    /* An allowance may be back within the second. */
+    int64_t least_ms = trouble->is_down ? PROBE_GAP_MIN_MS : MIN(length_ms, PROBE_GAP_MIN_MS);
+    int64_t gap_ms = MIN(MAX(length_ms / PROBE_GAP_SHARE, least_ms), PROBE_GAP_MAX_MS);
+
+    if (trouble->unanswered_ms)
+        gap_ms = MIN(gap_ms, MAX(outlived_ms(trouble) - trouble->probe_ms,
+                                 trouble->is_down ? PROBE_GAP_MIN_MS : 0));
+    return trouble->probe_ms + gap_ms;
+}
+
+int64_t server_next_turn_ms(const struct server *server)
+{
+    int64_t paced_ms = server->pace.rate > 0 ? (int64_t)server->pace.next_ms : 0;
+
+    if (server->trouble.is_down)
+        return next_probe_ms(&server->trouble);
+    return server->trouble.is_refusing ? MAX(paced_ms, next_probe_ms(&server->trouble)) : paced_ms;
+}
+
+static bool is_stale(const struct server *server, int64_t now_ms)
+{
+    int64_t due_ms = MAX(server_next_turn_ms(server), server->closed_until_ms);
+
+    return now_ms > MAX(server->trouble.news_ms, due_ms) + STALE_MS;
+}
+
+bool server_is_failing(const struct server *server, int64_t now_ms)
+{
+    return is_probed(&server->trouble) && !is_stale(server, now_ms);
+}
+
+int64_t server_failed_at_ms(int64_t started_ms, int64_t now_ms)
+{
+    return MAX(started_ms, now_ms - REQUEST_MS);
+}
+
+static void send_probe(struct trouble *trouble, int64_t now_ms)
+{
+    bool seems_through = trouble->unanswered_ms && now_ms >= outlived_ms(trouble);
+
+    /* A command may run for long after its request, and the server refuses at once. */
+    if (seems_through && trouble->is_refusing) {
+        *trouble = (struct trouble){0};
+        return;
+    }
+    if (seems_through)
+        trouble->patience_from_ms = now_ms;
+    trouble->probe_ms = trouble->news_ms = now_ms;
+    if (!trouble->unanswered_ms)
+        trouble->unanswered_ms = now_ms;
+}
+
+struct ticket server_start(struct server *server, int64_t now_ms)
+{
+    struct ticket ticket = {0};
+
+    if (is_stale(server, now_ms))
+        server->trouble = (struct trouble){0};
+    if (!server->trouble.is_down)
+        ticket.paced = pace_start(&server->pace, now_ms);
+    ticket.is_probe = is_probed(&server->trouble);
+    if (ticket.is_probe)
+        send_probe(&server->trouble, now_ms);
+    if (ticket.paced && server->pace.rate == 0)
+        server->throttles_as_down = false;
+    return ticket;
+}
+
+static bool is_sure_outage(const struct server *server)
+{
+    return server->outage_ms >= server->trouble.began_ms;
+}
+
+static void end_trouble(struct server *server, int64_t now_ms)
+{
+    if (server->trouble.is_down) {
+        server->back_ms = now_ms;
+        if (is_sure_outage(server))
+            server->outage_ms = now_ms;
+        else if (server->trouble.witnesses >= WITNESSES)
+            server->false_alarm_ms = now_ms;
+    }
+    server->trouble = (struct trouble){0};
+}
+
+void server_served(struct server *server, int64_t started_ms, int64_t now_ms)
+{
+    server->served_ms = MAX(server->served_ms, started_ms);
+    if (server->trouble.began_ms && started_ms >= server->trouble.first_failed_ms)
+        end_trouble(server, now_ms);
+}
+
+static void note_failure(struct trouble *trouble, const struct server_failure *failure)
+{
+    int64_t now_ms = failure->now_ms;
+
+    if (!trouble->began_ms) {
+        trouble->began_ms = trouble->patience_from_ms = trouble->probe_ms = now_ms;
+        trouble->first_failed_ms = server_failed_at_ms(failure->started_ms, now_ms);
+    }
+    trouble->news_ms = now_ms;
+    trouble->longest_failure_ms = MAX(trouble->longest_failure_ms, now_ms - failure->started_ms);
+    trouble->unanswered_ms = 0;
+}
+
+static void close_as_asked(struct server *server, const struct server_failure *failure)
+{
+    /* One more millisecond, because the clock rounds down. */
+    if (failure->asked_ms)
+        server->closed_until_ms =
+            MAX(server->closed_until_ms, failure->now_ms + failure->asked_ms + 1);
+}
+
+bool server_was_busy(struct server *server, const struct server_failure *failure)
+{
+    struct trouble *trouble = &server->trouble;
+    enum refusal_news news = pace_refused(&server->pace, &(struct refusal){
+                                                             .ticket = failure->ticket.paced,
+                                                             .started_ms = failure->started_ms,
+                                                             .now_ms = failure->now_ms,
+                                                             .asked_ms = failure->asked_ms,
+                                                         });
+
+    if (trouble->is_down && failure->started_ms >= trouble->first_failed_ms)
+        end_trouble(server, failure->now_ms);
+    if (news == REFUSAL_IS_CHANCE)
+        return false;
+    close_as_asked(server, failure);
+    if (trouble->is_down || news == REFUSAL_IS_NO_NEWS)
+        return true;
+    if (news == REFUSAL_BEGINS_RUN)
+        *trouble = (struct trouble){0};
+    note_failure(trouble, failure);
+    trouble->is_refusing = true;
+    trouble->began_ms = trouble->patience_from_ms =
+        MAX(server->pace.refused_from_ms, server->served_ms);
+    trouble->first_failed_ms = failure->now_ms;
+    return true;
+}
+
+static bool is_relapse(const struct server *server, int64_t now_ms)
+{
+    if (server->trouble.witnesses < WITNESSES || !server->false_alarm_ms)
+        return false;
+    return now_ms < server->false_alarm_ms + RELAPSE_MS;
+}
+
+void server_was_down(struct server *server, const struct server_failure *failure)
+{
+    struct trouble *trouble = &server->trouble;
+    bool is_again;
+
+    /* What was under way in the last outage may take long to fail. */
+    if (failure->started_ms < server->back_ms && !trouble->is_down)
+        return;
+    if (trouble->is_refusing)
+        *trouble = (struct trouble){0};
+    is_again = trouble->began_ms && failure->last_failed_ms >= trouble->began_ms;
+    note_failure(trouble, failure);
+    trouble->witnesses += !is_again;
+    if (!trouble->is_down && is_relapse(server, failure->now_ms)) {
+        server->throttles_as_down = true;
+        server_was_busy(server, failure);
+        return;
+    }
+    if (!trouble->is_down && (is_again || trouble->witnesses >= WITNESSES)) {
+        trouble->is_down = true;
+        trouble->probe_ms = MAX(failure->started_ms, trouble->began_ms);
+    }
+    if (trouble->witnesses > 1 && (is_again || failure->ticket.is_probe))
+        server->outage_ms = failure->now_ms;
+    if (trouble->is_down)
+        close_as_asked(server, failure);
+}
