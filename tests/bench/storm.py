@@ -1,172 +1,121 @@
 """The row `storm`: each tool downloads the same files from a server that misbehaves."""
+import os
+import signal
 import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from math import inf
 from pathlib import Path
 
-from storm_server import ATTEMPTS, LATENCY_SECONDS, RATE, SEED, File, Site, draw_files, serving
+from storm_scenes import INPUTS, SCENES, Scene, Setup
+from storm_server import Site, can_be_had, serving
 
-JOBS = 8
 TIME_LIMIT_SECONDS = 240
-UNREACHABLE_RATE = 1000  # a pool pauses after a 429 only if it has some rate
-# Snakemake's --max-jobs-per-second holds only for clusters. A sleep in each job sets the same pace.
-PACE = f"sleep {JOBS / RATE - LATENCY_SECONDS:.2f}; "
-
-# The default chain allows as many attempts as the others get. -D - shows it Retry-After.
-PLAN = """\
-[plan]
-chain = default
-
-[module fetch]
-foreach = name from names
-outputs = got/${{name}}
-run = curl -fsS -D - "{url}/$name" -o "got/$name"
-"""
-POOL = """\
-pool = site
-
-[pools]
-site = {jobs}, {rate}/s
-"""
-SNAKEFILE = """\
-rule all:
-    input: expand("got/{{name}}", name=open("names").read().split())
-
-rule fetch:
-    output: "got/{{name}}"
-    shell: "{pace}curl -fsS {url}/{{wildcards.name}} -o {{output}}"
-"""
-
-GET = "curl -fsS --remove-on-error"
-GET_ONE = "$URL/{} -o got/{} :::: names"
-CURL = f"{GET} --retry {ATTEMPTS - 1}"
-ALL_ERRORS = "--retry-all-errors"
-# At the right pace, curl's shortest delay serves it better than its back-off.
-PACED_CURL = f"{CURL} --retry-delay 1"
-CURL_AT_ONCE = f"--parallel --parallel-immediate --parallel-max {JOBS} -K urls"
-PACER = f"parallel -j{JOBS} --delay {1 / RATE}"
-PARALLEL = f"parallel -j{JOBS} --retries {ATTEMPTS}"  # it counts the first attempt too
-SNAKEMAKE = f"snakemake -c{JOBS} --retries {ATTEMPTS - 1} --keep-going --scheduler greedy"
-
-
-@dataclass(frozen=True)
-class Setup:
-    name: str
-    knows_rate: bool
-    command: str
 
 
 @dataclass(frozen=True)
 class Result:
     setup: Setup
     intact: int
-    wasted: int
-    refused: int
+    requests: int
+    in_vain: int
     seconds: float
 
 
-SETUPS = (
-    Setup("mulligan", True, f"mulligan run -j{JOBS} -f paced.ini"),
-    Setup("mulligan, no back-off", True, f"mulligan run -j{JOBS} -f eager.ini"),
-    Setup("Snakemake", True, f"{SNAKEMAKE} --max-jobs-per-second {RATE} -s paced.smk"),
-    Setup("parallel", True, f"{PARALLEL} --delay {1 / RATE} {GET} {GET_ONE}"),
-    # curl ignores --rate under --parallel, so here GNU parallel sets the pace and curl retries.
-    Setup("curl, paced", True, f"{PACER} {PACED_CURL} {GET_ONE}"),
-    Setup("curl, paced, all errors", True, f"{PACER} {PACED_CURL} {ALL_ERRORS} {GET_ONE}"),
-    Setup("mulligan", False, f"mulligan run -j{JOBS} -f pausing.ini"),
-    Setup("mulligan, no pool", False, f"mulligan run -j{JOBS} -f plan.ini"),
-    Setup("Snakemake", False, SNAKEMAKE),
-    Setup("parallel", False, f"{PARALLEL} {GET} {GET_ONE}"),
-)
-# These run while the others take turns. curl alone takes next to no CPU, and parallel's automatic
-# delay sometimes grows until the run takes minutes.
-BACKGROUND_SETUPS = (
-    Setup("parallel, auto delay", True, f"{PARALLEL} --delay {1 / RATE}auto {GET} {GET_ONE}"),
-    Setup("curl, serial", True, f"{PACED_CURL} --rate {RATE}/s -K urls"),
-    Setup("curl, serial, all errors", True, f"{PACED_CURL} {ALL_ERRORS} --rate {RATE}/s -K urls"),
-    Setup("curl", False, f"{CURL} {CURL_AT_ONCE}"),
-    Setup("curl, all errors", False, f"{CURL} {ALL_ERRORS} {CURL_AT_ONCE}"),
-)
-
-
 def write_inputs(folder: Path, names: list[str], url: str) -> None:
-    plan = PLAN.format(url=url)
-    inputs = {
+    lists = {
         "names": "".join(f"{name}\n" for name in names),
         "urls": "".join(f"url = {url}/{name}\noutput = got/{name}\n" for name in names),
-        "plan.ini": plan,
-        "paced.ini": plan + POOL.format(jobs=JOBS, rate=RATE),
-        "eager.ini": plan + "retry_delay = 0s\n" + POOL.format(jobs=JOBS, rate=RATE),
-        "pausing.ini": plan + POOL.format(jobs=JOBS, rate=UNREACHABLE_RATE),
-        "Snakefile": SNAKEFILE.format(url=url, pace=""),
-        "paced.smk": SNAKEFILE.format(url=url, pace=PACE),
     }
-    for name, text in inputs.items():
+    for name, text in {**INPUTS, **lists}.items():
         (folder / name).write_text(text)
     (folder / "got").mkdir()
 
 
-def download(root: Path, files: dict[str, File | None], setup: Setup) -> Result:
+def time_command(command: str, folder: Path, url: str) -> float:
+    """Its status says nothing, because some files cannot be had."""
+    began = time.perf_counter()
+    with open(folder / "printed", "w") as printed, subprocess.Popen(
+        ["bash", "-c", command],
+        cwd=folder,
+        env={**os.environ, "URL": url},
+        stdin=subprocess.DEVNULL,
+        stdout=printed,
+        stderr=printed,
+        start_new_session=True,
+    ) as process:
+        try:
+            process.wait(TIME_LIMIT_SECONDS)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+    return time.perf_counter() - began
+
+
+def download(root: Path, scene: Scene, setup: Setup) -> Result:
     """Runs one set-up, in a new folder and against a new server."""
     folder = Path(tempfile.mkdtemp(dir=root))
-    site = Site(files)
-    with serving(site) as url, open(folder / "printed", "w") as printed:
-        write_inputs(folder, list(files), url)
-        began = time.perf_counter()
-        # The status says nothing: the missing files make every tool fail.
-        with suppress(subprocess.TimeoutExpired):
-            subprocess.run(
-                setup.command.replace("$URL", url).split(),
-                cwd=folder,
-                stdin=subprocess.DEVNULL,
-                stdout=printed,
-                stderr=printed,
-                timeout=TIME_LIMIT_SECONDS,
-            )
-        seconds = time.perf_counter() - began
-    if not site.admitted:
+    site = Site(scene.files, scene.trouble)
+    with serving(site) as url:
+        write_inputs(folder, list(scene.files), url)
+        seconds = time_command(setup.command, folder, url)
+    turned_away = site.refused + site.into_outage
+    requests = site.admitted.total() + turned_away
+    if not requests:
         raise RuntimeError(f"{setup.command} made no request:\n{(folder / 'printed').read_text()}")
-    return Result(setup, site.intact(folder / "got"), site.wasted(), site.refused, seconds)
+    return Result(setup, site.intact(folder / "got"), requests, turned_away + site.wasted(), seconds)
 
 
-def meets_targets(ours: Result, peers: list[Result], recoverable: int) -> dict[str, bool]:
-    has_all = ours.intact == recoverable
-    complete = [peer for peer in peers if peer.intact == recoverable]
-    is_fastest = all(ours.seconds <= peer.seconds for peer in complete)
-    return {
-        "every recoverable file": has_all,
-        "the fewest wasted": all(ours.wasted <= peer.wasted for peer in peers),
-        "the fewest refused": all(ours.refused <= peer.refused for peer in peers),
-        "the shortest time with every file": has_all and is_fastest,
+def count_recoverable(scene: Scene) -> int:
+    if scene.trouble.down_seconds == inf:
+        return 0
+    return sum(can_be_had(file) for file in scene.files.values())
+
+
+def meets_targets(scene: Scene, ours: Result, peers: list[Result]) -> dict[str, bool]:
+    has_all = ours.intact == count_recoverable(scene)
+    complete = [peer for peer in peers if peer.intact == count_recoverable(scene)]
+    targets = {
+        "every file that can be had": has_all,
+        f"within {scene.most_seconds} s": ours.seconds <= scene.most_seconds,
+        f"at most {scene.most_in_vain} requests in vain": ours.in_vain <= scene.most_in_vain,
     }
+    told = [peer for peer in complete if peer.setup.knows_rate]
+    if told:
+        is_fastest = all(ours.seconds <= peer.seconds for peer in told)
+        targets["faster than the peers that were told the rate"] = has_all and is_fastest
+    if 0 < scene.trouble.down_seconds < inf:
+        as_soon = [peer for peer in complete if peer.seconds <= ours.seconds]
+        is_tenth = all(ours.in_vain * 10 <= peer.in_vain for peer in as_soon)
+        targets["a tenth of the requests of any peer that recovers as soon"] = is_tenth
+    return targets
 
 
-def report(results: list[Result], recoverable: int) -> None:
-    """The targets are for the first result. mulligan's other set-ups are only shown."""
-    peers = [result for result in results if not result.setup.name.startswith("mulligan")]
+def report(scene: Scene, results: list[Result]) -> None:
+    print(f"  {scene.title}:")
     for result in results:
+        name = result.setup.name + (", told the rate" if result.setup.knows_rate else "")
         stopped = " (stopped)" if result.seconds >= TIME_LIMIT_SECONDS else ""
         print(
-            f"    {result.setup.name:26} {result.intact:3} of {recoverable} intact,"
-            f" {result.wasted:2} wasted, {result.refused:4} refused, {result.seconds:5.1f} s"
-            f"{stopped}"
+            f"    {name:26} {result.intact:3} of {count_recoverable(scene)} intact,"
+            f" {result.requests:4} requests, {result.in_vain:4} in vain,"
+            f" {result.seconds:5.1f} s{stopped}"
         )
-    for target, is_met in meets_targets(results[0], peers, recoverable).items():
+    peers = [result for result in results if result.setup.name != "mulligan"]
+    for target, is_met in meets_targets(scene, results[0], peers).items():
         print(f"    {target}: {'met' if is_met else 'MISSED'}", flush=True)
 
 
+def play(root: Path, scene: Scene) -> list[Result]:
+    """Where they mostly wait for an outage, the tools run side by side. Else they take turns."""
+    run = partial(download, root, scene)
+    with ThreadPoolExecutor(len(scene.setups) if scene.trouble.down_seconds else 1) as pool:
+        return list(pool.map(run, scene.setups))
+
+
 def storm(root: Path) -> None:
-    """300 downloads through 503s, cut transfers, a rate limit and 404s"""
-    files = draw_files(SEED)
-    recoverable = sum(file is not None for file in files.values())
-    run = partial(download, root, files)
-    with ThreadPoolExecutor(len(BACKGROUND_SETUPS)) as background:
-        meanwhile = background.map(run, BACKGROUND_SETUPS)
-        results = [*map(run, SETUPS), *meanwhile]
-    for knows_rate, heading in (True, "told the rate"), (False, "not told the rate"):
-        print(f"  {heading}:")
-        report([each for each in results if each.setup.knows_rate == knows_rate], recoverable)
+    """downloads through rate limits, outages, cut transfers and files that cannot be had"""
+    for scene in SCENES.values():
+        report(scene, play(root, scene))

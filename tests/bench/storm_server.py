@@ -1,4 +1,4 @@
-"""A loopback file server with seeded faults and a rate limit, which counts what it is asked."""
+"""A loopback file server with seeded faults, a rate limit and outages, which counts what it is asked."""
 import random
 import threading
 import time
@@ -18,7 +18,6 @@ ATTEMPTS = 4
 MISSING_SHARE = 0.05  # of the files
 UNAVAILABLE_SHARE = 0.10  # of the requests for the other files
 CUT_SHARE = 0.05
-RATE = 20  # requests a second, and the largest burst
 RETRY_AFTER_SECONDS = 1
 LATENCY_SECONDS = 0.05
 
@@ -29,12 +28,21 @@ class Answer(Enum):
     UNAVAILABLE = auto()
     MISSING = auto()
     REFUSED = auto()
+    BROKEN = auto()
 
 
 @dataclass(frozen=True)
 class File:
     content: bytes
-    faults: tuple[Answer, ...]  # the answers to its first requests
+    faults: tuple[Answer, ...] = ()  # the answers to its first requests
+    is_broken: bool = False
+
+
+@dataclass(frozen=True)
+class Trouble:
+    rate: int = 0  # requests a second, and the largest burst; 0 is no limit
+    down_after: int = 0  # requests
+    down_seconds: float = 0
 
 
 def draw_faults(dice: random.Random) -> tuple[Answer, ...]:
@@ -62,32 +70,62 @@ def draw_files(seed: int) -> dict[str, File | None]:
     }
 
 
+def can_be_had(file: File | None) -> bool:
+    return file is not None and not file.is_broken
+
+
+def plain_files(count: int, broken: int = 0) -> dict[str, File | None]:
+    """Files without faults, but for some that always get a 500."""
+    dice = random.Random(SEED)
+    unlucky = dice.sample(range(count), broken)
+    return {
+        f"f{number:03}": File(dice.randbytes(FILE_BYTES), is_broken=number in unlucky)
+        for number in range(count)
+    }
+
+
 class Site:
     """Chooses each answer. A refused request does not use up one of its file's faults."""
 
     def __init__(
-        self, files: dict[str, File | None], clock: Callable[[], float] = time.monotonic
+        self,
+        files: dict[str, File | None],
+        trouble: Trouble,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.files = files
         self.admitted: Counter[str] = Counter()
         self.refused = 0
+        self.into_outage = 0
+        self._trouble = trouble
+        self._down_at: float | None = None
         self._clock = clock
-        self._tokens = float(RATE)
+        self._tokens = float(trouble.rate)
         self._filled_at = clock()
         self._lock = threading.Lock()
 
     def _take_token(self) -> bool:
-        now = self._clock()
-        self._tokens = min(self._tokens + (now - self._filled_at) * RATE, RATE)
+        now, rate = self._clock(), self._trouble.rate
+        self._tokens = min(self._tokens + (now - self._filled_at) * rate, rate)
         self._filled_at = now
         if self._tokens < 1:
             return False
         self._tokens -= 1
         return True
 
+    def _is_down(self) -> bool:
+        if not self._trouble.down_seconds or self.admitted.total() < self._trouble.down_after:
+            return False
+        if self._down_at is None:
+            self._down_at = self._clock()
+        return self._clock() < self._down_at + self._trouble.down_seconds
+
     def answer(self, name: str) -> Answer:
         with self._lock:
-            if not self._take_token():
+            if self._is_down():
+                self.into_outage += 1
+                return Answer.UNAVAILABLE
+            if self._trouble.rate and not self._take_token():
                 self.refused += 1
                 return Answer.REFUSED
             earlier = self.admitted[name]
@@ -95,11 +133,15 @@ class Site:
         file = self.files.get(name)
         if file is None:
             return Answer.MISSING
+        if file.is_broken:
+            return Answer.BROKEN
         return file.faults[earlier] if earlier < len(file.faults) else Answer.WHOLE
 
     def wasted(self) -> int:
-        """The 404s after the first for each file."""
-        return sum(count - 1 for name, count in self.admitted.items() if not self.files.get(name))
+        """The requests after the first for each file that cannot be had."""
+        return sum(
+            count - 1 for name, count in self.admitted.items() if not can_be_had(self.files[name])
+        )
 
     def intact(self, folder: Path) -> int:
         """How many of the files are in the folder, byte for byte."""
@@ -129,6 +171,8 @@ class Handler(BaseHTTPRequestHandler):
             self.send_head(HTTPStatus.TOO_MANY_REQUESTS)
         elif answer is Answer.UNAVAILABLE:
             self.send_head(HTTPStatus.SERVICE_UNAVAILABLE)
+        elif answer is Answer.BROKEN:
+            self.send_head(HTTPStatus.INTERNAL_SERVER_ERROR)
         elif file is None:
             self.send_head(HTTPStatus.NOT_FOUND)
         elif answer is Answer.CUT:
