@@ -120,8 +120,7 @@ static void begin(struct run *run, const struct run_options *options)
 {
     struct run_context *context = &run->context;
     struct schedule_options scheduling = {.capacity = context->project->capacity,
-                                          .fail_fast = options->fail_fast,
-                                          .waiter_of = run_servers_waiter};
+                                          .fail_fast = options->fail_fast};
 
     run->reuse.resumed = steps_find_resumed(&run->reuse, options->resume);
     context_grow(context);
@@ -135,6 +134,8 @@ static void begin(struct run *run, const struct run_options *options)
     machine_allow_descriptors(scheduling.capacity.slots * DESCRIPTORS_PER_JOB +
                               DESCRIPTORS_BESIDES);
     scheduling.data = context->servers = run_servers_create(context);
+    if (run_servers_are_minded(context->project))
+        scheduling.waiter_of = run_servers_waiter;
     context->schedule = schedule_create(context->plan, &scheduling);
     run->checker = checker_create(context);
     run->judge = judge_create(context);

@@ -48,10 +48,8 @@ static string_array list_named(const struct run_context *context, uint32_t id)
 char *run_servers_sole_named(const struct run_context *context, uint32_t module)
 {
     string_array names = list_named(context, module);
-    char *name = names.count == 1 ? xstrdup(names.items[0]) : NULL;
 
-    string_array_finish(&names);
-    return name;
+    return servers_take_sole(&names);
 }
 
 static struct known_server **last_failed_on(struct run_servers *servers, uint32_t id)
@@ -65,6 +63,19 @@ static bool may_wait(const struct run_servers *servers, uint32_t id)
 {
     return servers->context->plan->file.retry_scope != SCOPE_PLAN &&
            waiting_is_wanted(context_series(servers->context, id));
+}
+
+bool run_servers_are_minded(const struct project *project)
+{
+    if (project->plan.file.retry_scope == SCOPE_PLAN)
+        return false;
+    array_each (chain, &project->chains)
+        if ((*chain)->retry.patience_ms)
+            return true;
+    array_each (spec, &project->plan.file.modules)
+        if (spec->patience_ms > 0)
+            return true;
+    return false;
 }
 
 struct waiter *run_servers_waiter(void *data, uint32_t id)

@@ -8,6 +8,7 @@
 
 /* A module that was called may find no slot. And each has its own patience and deadline. */
 #define LOOK_AGAIN_MS 250
+#define VERDICT_MS 100 /* a slower chain holds up nobody */
 
 static struct waiter *waiter_of(const struct schedule *schedule, uint32_t id)
 {
@@ -61,6 +62,17 @@ bool parking_admit(struct schedule *schedule, uint32_t id, int64_t now_ms)
     else
         waiter_start(waiter, now_ms);
     return !blocker;
+}
+
+int64_t parking_slots_kept(struct schedule *schedule, int64_t now_ms)
+{
+    int64_t unjudged = (int64_t)schedule->in_state[UNJUDGED];
+
+    if (!schedule->options.waiter_of || !unjudged)
+        return 0;
+    if (!schedule->verdict_due_ms)
+        schedule->verdict_due_ms = now_ms + VERDICT_MS;
+    return now_ms < schedule->verdict_due_ms ? unjudged : 0;
 }
 
 static bool call(struct schedule *schedule, uint32_t id)
@@ -127,7 +139,7 @@ void parking_call(struct schedule *schedule, int64_t now_ms)
 
 int64_t parking_next_call(const struct schedule *schedule, int64_t now_ms)
 {
-    int64_t next_ms = NEVER;
+    int64_t next_ms = schedule->verdict_due_ms > now_ms ? schedule->verdict_due_ms : NEVER;
 
     array_each (queue, &schedule->parking) {
         int64_t turn_ms = next_turn_ms(queue);

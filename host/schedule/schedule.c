@@ -116,6 +116,9 @@ void schedule_judged(struct schedule *schedule, uint32_t id, int64_t delay_ms, b
                      int64_t now_ms)
 {
     assert(node_of(schedule, id)->state == UNJUDGED);
+    /* A chain that has been slow once is not waited for until it has caught up. */
+    if (now_ms < schedule->verdict_due_ms || schedule->in_state[UNJUDGED] == 1)
+        schedule->verdict_due_ms = 0;
     if (delay_ms != MULLIGAN_UNSET && is_throttled && admission_has_rate(&schedule->admission, id))
         admission_pause_pool(&schedule->admission, id, end_of_delay(delay_ms, now_ms));
     if (schedule->by_rounds)
@@ -177,8 +180,11 @@ static bool begin_attempt(struct schedule *schedule, int64_t now_ms)
         return false;
     for (int runner = 0; schedule->in_state[DUE] && runner < RUNNER_KINDS; runner++) {
         uint32_t id = admission_first(&schedule->admission, runner, now_ms);
+        int64_t kept = parking_slots_kept(schedule, now_ms);
 
-        if (id == NOWHERE || !admission_fits(&schedule->admission, id, checks_before(schedule, id)))
+        if (id == NOWHERE)
+            continue;
+        if (!admission_fits(&schedule->admission, id, kept + checks_before(schedule, id)))
             continue;
         if (!parking_admit(schedule, id, now_ms))
             return true;

@@ -65,6 +65,7 @@ struct schedule {
     index_array checking, still_read;
     heap delayed;                       /* by when they may start again */
     ARRAY(struct server_queue) parking; /* none is empty for long */
+    int64_t verdict_due_ms;             /* or 0; see parking_slots_kept() */
     ARRAY(struct step) steps;           /* that are decided, and wait to be taken */
     size_t steps_taken;
     struct round round;
@@ -122,6 +123,11 @@ void state_delay(struct schedule *schedule, uint32_t id, int64_t until_ms);
 
 /* parking.c: for a module that could start. Returns false if it has been parked instead. */
 bool parking_admit(struct schedule *schedule, uint32_t id, int64_t now_ms);
+/*
+ * A failure's verdict may say that its server is down. So for a moment the failure keeps its slot,
+ * which another request into the outage would take.
+ */
+int64_t parking_slots_kept(struct schedule *schedule, int64_t now_ms);
 /* Makes those due again whose turn it is. */
 void parking_call(struct schedule *schedule, int64_t now_ms);
 /* When that is worth doing again, or NEVER. */

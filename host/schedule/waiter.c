@@ -84,7 +84,8 @@ struct known_server *waiter_blocker(const struct waiter *waiter, int64_t now_ms)
 
 int waiter_place(const struct waiter *waiter, const struct server *server)
 {
-    return server->trouble.is_down ? waiter->uncounted : waiter->times_held;
+    /* One refusal is chance, and costs it no place. */
+    return server->trouble.is_down ? waiter->uncounted : waiter->times_held / 2;
 }
 
 bool waiter_sees_comeback(const struct waiter *waiter)
