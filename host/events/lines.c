@@ -206,14 +206,14 @@ static void add_queued(struct buf *out, const struct event *event)
 
 void lines_for_plan(struct buf *out, const struct event *event)
 {
-    if (event->kind == EVENT_ATTEMPT_STARTED) {
-        if (event->attempt->retry.wait.met != MULLIGAN_SERVER_DOWN)
-            add_module_start(out, &event->attempt->facts);
-    } else if (event->kind == EVENT_ATTEMPT_PLACED) {
-        add_queued(out, event);
-    } else {
+    if (event->kind != EVENT_ATTEMPT_STARTED && event->kind != EVENT_ATTEMPT_PLACED)
         lines_for_terminal(out, event);
-    }
+    else if (event->attempt->retry.wait.met == MULLIGAN_SERVER_DOWN)
+        return; /* it is a probe */
+    else if (event->kind == EVENT_ATTEMPT_STARTED)
+        add_module_start(out, &event->attempt->facts);
+    else
+        add_queued(out, event);
 }
 
 /* A line that stops a module names the faults too, so they get lines only before a retry. */

@@ -7,6 +7,7 @@
 #include "exec/exec_streams.h"
 #include "exec/title.h"
 #include "exec/turns.h"
+#include "failure/servers.h"
 #include "proc/machine.h"
 #include "proc/process_tree.h"
 #include "report/console.h"
@@ -178,6 +179,8 @@ static enum status attempt(struct exec *exec)
     const struct ending *ending = &job->ending;
     int number = job->attempt + 1;
     struct attempt_record record = journal_new_attempt(0, exec->spec.name, number, number);
+    string_array servers = {0};
+    char *server;
 
     attempt_describe(job, &exec->series, exec->spec.name, number, tag_create(0));
     record.key = exec->key;
@@ -190,7 +193,12 @@ static enum status attempt(struct exec *exec)
     attempt_take_ending(&record, job, &exec->series);
     record.status = status_of_attempt(exec);
     hearing_finish(&exec->hearing);
+    if (record.status == STATUS_FAILED)
+        servers_in_command(&servers, exec->spec.run, &variables);
+    server = servers_take_sole(&servers);
+    record.facts.server = server ? server : "";
     exec->hearing.failure = attempt_record_end(&record, job, &exec->series, &variables, NULL);
+    free(server);
     if (job->doubt) {
         char *message = xasprintf("warning: the command succeeded, but %s", job->doubt);
 

@@ -159,3 +159,11 @@ void servers_in_command(string_array *servers, const char *command,
     }
     command_steps_finish(&steps);
 }
+
+char *servers_take_sole(string_array *servers)
+{
+    char *sole = servers->count == 1 ? xstrdup(servers->items[0]) : NULL;
+
+    string_array_finish(servers);
+    return sole;
+}
