@@ -8,7 +8,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         path = self.path.split("?")[0]
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.requests.append((path, self.headers, body))
-        replies = self.server.replies.get(path, [Reply(404)])
+        replies = self.server.replies.get(path) or self.server.replies.get("*", [Reply(404)])
         reply = replies.pop(0) if len(replies) > 1 else replies[0]
         if reply.status is None:
             self.rfile.read(1)  # until the client hangs up
@@ -17,7 +17,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
         for name, value in {"Content-Length": len(reply.body), **reply.headers}.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(reply.body[: len(reply.body) // 2] if reply.cut else reply.body)
+        is_whole = not reply.cut and not reply.stalls
+        self.wfile.write(reply.body if is_whole else reply.body[: len(reply.body) // 2])
+        if reply.stalls:
+            self.rfile.read(1)
 
     do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
 
@@ -28,12 +31,15 @@ class Handler(http.server.BaseHTTPRequestHandler):
 class Reply:
     """With the status None, the request is taken and never answered."""
 
-    def __init__(self, status=200, body=b"", headers=None, cut=False):
+    def __init__(self, status=200, body=b"", headers=None, cut=False, stalls=False):
         self.status, self.body, self.headers, self.cut = status, body, headers or {}, cut
+        self.stalls = stalls
 
 
 class Server(http.server.ThreadingHTTPServer):
-    """replies maps a path to its answers in order; the last one repeats."""
+    """replies maps a path to its answers in order; the last one repeats. "*" is any other."""
+
+    request_queue_size = 128
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)

@@ -9,12 +9,20 @@ from manual import run_examples
 from sandbox import BUILD, SOURCE
 from servers import Reply
 
+TROUBLES = {
+    "faults": [Reply(503), Reply(body=b"x" * 99, cut=True)],
+    "outage": [Reply(503)] * 5,  # more than the chain's attempts
+    "stall": [Reply(None), Reply(body=b"x" * 99, stalls=True)],
+}
 
-@pytest.fixture(autouse=True)
-def recipes(box, server):
+
+@pytest.fixture(autouse=True, params=TROUBLES)
+def recipes(box, server, request):
     run_examples(box, SOURCE / "docs/recipes.md")
+    for name in "ci.yml", "hourly.cron", "Makefile", "fetch.service":
+        box.write(name, box.read(name).replace("--speed-time 60", "--speed-time 1").encode())
     for path in "/flaky", "/a.csv", "/b.csv":
-        server.replies[path] = [Reply(503), Reply(body=b"x" * 99, cut=True), Reply(body=b"whole")]
+        server.replies[path] = [*TROUBLES[request.param], Reply(body=b"whole")]
 
 
 def test_the_ci_step(box, server):
