@@ -16,7 +16,7 @@ PAGES = {
     "mulligan-plan.5": ("the plan file", ["plans", "tables", "reuse", "outputs", "clusters"]),
     "mulligan-chain.5": (
         "the chain file and the shipped policies",
-        ["chains", "effects", "operating", "policies"],
+        ["chains", "outages", "effects", "operating", "policies"],
     ),
     "mulligan-policy.3": ("the ABI for policy plugins", ["plugins"]),
 }

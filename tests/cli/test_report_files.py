@@ -82,6 +82,17 @@ def test_the_page_of_a_run(ran):
 
 
 @pytest.mark.plain_build
+def test_the_timeline_shows_an_outage(box):
+    rule = {"r__exit": 9, "r__condition": "down", "r__server": "<b>pool</b>"}
+    box.chain(policy("site", "rules", **rule), patience="1h")
+    box.plan("[plan]\nchain = chain.ini\n[module m]\nrun = [ $MULLIGAN_ATTEMPT = 3 ] || exit 9")
+    box("run")
+    page = draw(box)
+    assert page.count('class="row outage"') == 1 and 'title="down for ' in page
+    assert "&lt;b&gt;pool" in page
+
+
+@pytest.mark.plain_build
 def test_the_page_of_execs_commands(box):
     for _ in range(2):
         box("exec", "--name", "odd", "-c", f"echo 'error: {HOSTILE}' >&2; exit 3", status=3)

@@ -20,6 +20,12 @@ class Verdict:
     wait: float | None = None
     """Seconds until the next attempt, or None if there should be none."""
 
+    condition: Literal["down", "busy"] | None = None
+    """What the policy found the server to be."""
+
+    server: str | None = None
+    """The server that the policy named, if it named one."""
+
 
 class Chain:
     """A chain, by its name or the path of its file. Threads may share it, and it survives fork.
@@ -83,7 +89,9 @@ class Chain:
             request.update(spent_ms=round(spent * 1000), idempotent=idempotent)
             answer = self._client.ask(request, self.timeout)
             wait = None if answer["wait_ms"] is None else answer["wait_ms"] / 1000
-            return Verdict(answer["action"], answer["reason"], wait)
+            return Verdict(
+                answer["action"], answer["reason"], wait, answer["condition"], answer["server"]
+            )
         except Exception as trouble:
             reason = f"cannot ask the chain {self.name}: {trouble}"
             log.warning("%s", reason)
