@@ -54,6 +54,7 @@ enum option_role {
     ROLE_BODY, /* which makes the request a POST */
     ROLE_HEADER,
     ROLE_RECIPIENT,
+    ROLE_CONFIG, /* a file of more options */
     ROLE_OWN_RETRIES,
     ROLE_OUTPUT, /* the file that is written, whatever is there */
     ROLE_FOLDER, /* into which downloads go */

@@ -18,6 +18,7 @@ struct lexer {
     bool splits;             /* blanks in a value outside quotes end that word */
     string_array delimiters; /* of here-documents whose text starts on the next line */
     int open_subshells;
+    bool in_array;
 };
 
 static void set_subshell(struct lexer *lexer, bool begins)
@@ -84,18 +85,14 @@ static void add_value(struct lexer *lexer, const char *value, bool quoted)
         buf_putc(&lexer->text, WORD_UNKNOWN);
         return;
     }
-    if (quoted) {
-        buf_puts(&lexer->text, value);
-        return;
-    }
     for (; *value; value++) {
-        bool is_gap = lexer->splits && !lexer->word.has_braces && isspace((unsigned char)*value);
+        bool is_blank = !quoted && !lexer->word.has_braces && isspace((unsigned char)*value);
 
-        if (!is_gap)
-            buf_putc(&lexer->text, *value);
+        if (!lexer->splits || (!is_blank && *value != WORD_BREAK))
+            buf_putc(&lexer->text, (char)(*value == WORD_BREAK ? ' ' : *value));
         else if (lexer->text.length)
             end_word(lexer, WORD_ARGUMENT);
-        lexer->word.is_pattern |= *value == '*' || *value == '?';
+        lexer->word.is_pattern |= !quoted && (*value == '*' || *value == '?');
     }
 }
 
@@ -127,7 +124,13 @@ static void add_modified(struct lexer *lexer, const char *value, const char *mod
     } else if (*operation == '-' || *operation == '=') {
         const char *fallback = strpbrk(operation, "$\"'`") ? NULL : operation + 1;
 
-        add_value(lexer, value && *value ? value : fallback, quoted);
+        bool is_program = !lexer->step.words.count && lexer->splits;
+
+        /* ${CURL:-curl} is some curl, and ${KEY:-} may be empty. */
+        if (value && *value == WORD_VARIABLE && fallback && (is_program || !*fallback))
+            add_value(lexer, is_program ? fallback : NULL, quoted);
+        else
+            add_value(lexer, value && *value ? value : fallback, quoted);
     } else if (value && (*modifier == '%' || *modifier == '#')) {
         stripped = strip_affix(value, modifier);
         add_value(lexer, stripped, quoted);
@@ -135,6 +138,31 @@ static void add_modified(struct lexer *lexer, const char *value, const char *mod
     } else {
         add_value(lexer, NULL, quoted);
     }
+}
+
+/* Reads $1, $@, ${2}, ${@:2} or ${name[@]}. Returns false if it is none of these. */
+static bool read_items(struct lexer *lexer, bool quoted)
+{
+    const struct shell_reader *reader = lexer->reader;
+    bool is_braced = *lexer->at == '{';
+    const char *name = lexer->at + is_braced, *end = is_braced ? find_closing(lexer->at) : name;
+    size_t length = text_variable_length(name), first = 1, last = SIZE_MAX;
+
+    if (!reader->items_of || !*end)
+        return false;
+    if (*name >= '1' && *name <= '9')
+        first = last = *name - '0';
+    else if (is_braced && text_starts(name, "@:"))
+        first = strtoul(name + 2, NULL, 10);
+    else if (is_braced && length && name[length] == '[' && isdigit((unsigned char)name[length + 1]))
+        first = last = strtoul(name + length + 1, NULL, 10) + 1;
+    else if (length ? !is_braced || name[length] != '[' : *name != '@' && *name != '*')
+        return false;
+    add_value(lexer,
+              reader->items_of(reader->data, length ? name : "@", length ? length : 1, first, last),
+              quoted);
+    lexer->at = end + 1;
+    return true;
 }
 
 /* lexer->at is behind a $. */
@@ -148,6 +176,8 @@ static void read_dollar(struct lexer *lexer, bool quoted)
         read_substitution(lexer, start + 1, find_closing(start));
         return;
     }
+    if (read_items(lexer, quoted))
+        return;
     if (length)
         value = value_of(lexer, name, length);
     if (*start == '{') {
@@ -247,7 +277,7 @@ static struct strings unwrap(struct strings words)
     int own_operands = reader.program->traits & PROGRAM_OPERAND_FIRST ? 1 : 0;
     struct argument argument;
 
-    while (arguments_next(&reader, &argument))
+    while (arguments_next(&reader, &argument) && argument.role != ROLE_HARMLESS)
         if (argument.role == ROLE_OPERAND && own_operands-- == 0)
             return (struct strings){.items = reader.rest.items - 1, .count = reader.rest.count + 1};
     return (struct strings){0};
@@ -354,12 +384,14 @@ static void read_operator(struct lexer *lexer)
     /* The items of an array, as in files=(a b), are taken for the arguments of ":". */
     if (*mark == '(' && lexer->step.words.count && mark[-1] == '=') {
         buf_putc(&lexer->text, ':');
+        lexer->in_array = lexer->word.opens_array = true;
         end_word(lexer, WORD_ARGUMENT);
         set_subshell(lexer, true);
         return;
     }
     if (text_starts(mark, "||"))
         lexer->at++;
+    lexer->in_array = false;
     end_step(lexer, is_pipe);
     lexer->step.is_fed |= is_pipe;
     if (*mark == '(')
@@ -368,11 +400,66 @@ static void read_operator(struct lexer *lexer)
         set_subshell(lexer, false);
 }
 
+/* The "}" that ends the group which begins at open, or NULL. */
+static const char *find_end_of_group(const char *open)
+{
+    int depth = 0;
+
+    for (const char *at = open; *at; at++) {
+        bool stands_alone = at == open || strchr(" \t\n;", at[-1]);
+
+        if (*at == '\\' && at[1])
+            at++;
+        else if (*at == '#' && stands_alone)
+            at = strchrnul(at, '\n') - 1;
+        else if (*at == '\'' && strchr(at + 1, '\''))
+            at = strchr(at + 1, '\'');
+        else if (*at == '"')
+            for (at++; at[0] && at[1] && *at != '"'; at++)
+                at += *at == '\\' && at[2];
+        else if (*at == '{' && stands_alone && isspace((unsigned char)at[1]))
+            depth++;
+        else if (*at == '}' && stands_alone && --depth == 0)
+            return at;
+        if (!*at)
+            break;
+    }
+    return NULL;
+}
+
+/* Reads "NAME() { BODY }" or "function NAME { BODY }". Returns false if neither stands here. */
+static bool read_function(struct lexer *lexer)
+{
+    bool has_keyword = text_starts(lexer->at, "function ");
+    const char *name = lexer->at + (has_keyword ? strlen("function ") : 0), *open, *end;
+    size_t length = strcspn(name, " \t\n;&|<>()=$'\"");
+    char *name_copy, *body;
+
+    if (!lexer->reader->on_function || lexer->step.words.count || !length)
+        return false;
+    open = name + length + strspn(name + length, " ");
+    if (text_starts(open, "()"))
+        open += strlen("()");
+    else if (!has_keyword)
+        return false;
+    open += strspn(open, " \t\n");
+    end = *open == '{' ? find_end_of_group(open) : NULL;
+    if (!end)
+        return false;
+    name_copy = xstrndup(name, length);
+    body = xstrndup(open + 1, end - open - 1);
+    lexer->reader->on_function(lexer->reader->data, name_copy, body);
+    free(name_copy);
+    free(body);
+    lexer->at = end + 1;
+    return true;
+}
+
 static void read_next(struct lexer *lexer)
 {
     const char *at = lexer->at, *behind_digits = at + strspn(at, "0123456789");
 
-    if (*at == ' ' || *at == '\t') {
+    if (*at == ' ' || *at == '\t' || (*at == '\n' && lexer->in_array)) {
         lexer->at++;
     } else if (at[0] == '\\' && at[1] == '\n') {
         lexer->at += 2;
@@ -390,7 +477,7 @@ static void read_next(struct lexer *lexer)
         read_redirection(lexer);
     } else if (strchr(";&|()", *at)) {
         read_operator(lexer);
-    } else {
+    } else if (!read_function(lexer)) {
         read_word(lexer, WORD_ARGUMENT);
     }
 }

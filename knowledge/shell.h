@@ -9,6 +9,11 @@
 
 /* Stands in a word for what cannot be known, such as the output of $(date). */
 #define WORD_UNKNOWN '\1'
+/* Stands before the name of a variable whose value is not known, but is the same in each attempt.
+ */
+#define WORD_VARIABLE '\2'
+/* Stands between the items of a list, each of which becomes a word. */
+#define WORD_BREAK '\3'
 
 /* Commands that lie deeper within others are not looked into. */
 #define SHELL_DEPTH_MAX 16
@@ -23,9 +28,10 @@ enum word_role {
 struct shell_word {
     char *text; /* without its quotes, and with the values of its variables */
     enum word_role role;
-    bool is_stderr;  /* a target of 2> or &> */
-    bool is_pattern; /* it has a *, ? or [ outside quotes */
-    bool has_braces; /* it has a { outside quotes, or a variable that stands for several values */
+    bool is_stderr;   /* a target of 2> or &> */
+    bool is_pattern;  /* it has a *, ? or [ outside quotes */
+    bool has_braces;  /* it has a { outside quotes, or a variable that stands for several values */
+    bool opens_array; /* it is the ":" that stands for the bracket in NAME=(ITEM...) */
 };
 
 /* One simple command. */
@@ -47,6 +53,11 @@ struct shell_reader {
     /* Optional. NULL if it is not known. Sets *several if the value is a list of choices: "{a,b}".
      */
     const char *(*value_of)(void *data, const char *name, size_t length, bool *several);
+    /* Optional. The items of an array, or of "@", from the first up to the last; NULL if unknown.
+     */
+    const char *(*items_of)(void *data, const char *name, size_t length, size_t first, size_t last);
+    /* Optional. With it, the body of a function is given here and is not read. */
+    void (*on_function)(void *data, const char *name, const char *body);
     /* Optional. At the start and the end of a subshell. */
     void (*on_subshell)(void *data, bool begins);
     void *data;

@@ -1,16 +1,20 @@
 /* Follows a command's assignments, loops, pipelines and inner commands, and lists its steps. */
 #include "steps.h"
 
+#include "scope.h"
 #include "util/path.h"
 #include "util/text.h"
 
 #define LOCAL_BYTES_MAX 16384
+#define CALLS_MAX 1000
 
 struct walk {
     struct command_steps *steps;
     struct shell_reader reader;
     const struct variable_source *variables;
     shell_locals locals;
+    struct scope scope;
+    int calls;
     struct buf unknown; /* what stands for the variable that was last asked for */
 
     struct command_step outer;     /* what the step that is being looked into passes on */
@@ -62,6 +66,23 @@ static const char *value_of(void *data, const char *name, size_t length, bool *s
     return walk->unknown.data;
 }
 
+static const char *items_of(void *data, const char *name, size_t length, size_t first, size_t last)
+{
+    struct walk *walk = data;
+
+    return scope_join(&walk->scope, scope_list(&walk->scope, name, length), first, last);
+}
+
+static void on_function(void *data, const char *name, const char *body)
+{
+    scope_define(&((struct walk *)data)->scope, name, body);
+}
+
+static struct scope_list *arguments_of(struct walk *walk)
+{
+    return scope_list(&walk->scope, "@", 1);
+}
+
 static void on_subshell(void *data, bool begins)
 {
     struct walk *walk = data;
@@ -109,6 +130,60 @@ static void read_start(struct walk *walk, const struct shell_step *step, size_t 
         shell_locals_assign(&walk->locals, word);
         note_keyword(walk, word->text, first_companion);
         is_past_program |= word->text == program;
+    }
+}
+
+/* Returns false if the step is not NAME=(ITEM...) or NAME+=(ITEM...). */
+static bool read_array(struct walk *walk, const struct shell_step *step)
+{
+    ARRAY(const char *) items = {0};
+    struct scope_list *list = NULL;
+
+    array_each (word, &step->words) {
+        if (list) {
+            array_push(&items, word->text);
+        } else if (word->opens_array) {
+            const char *name = word[-1].text;
+
+            list = scope_list(&walk->scope, name, text_variable_length(name));
+            if (!text_ends(name, "+="))
+                list->items.count = 0;
+        }
+    }
+    if (list)
+        scope_add_items(&walk->scope, list,
+                        (struct strings){.items = items.items, .count = items.count});
+    free(items.items);
+    return list != NULL;
+}
+
+static void forget_value(struct walk *walk, const char *name)
+{
+    char *assignment = xasprintf("%s=%c", name, WORD_UNKNOWN);
+
+    shell_locals_assign(&walk->locals, &(struct shell_word){.text = assignment});
+    free(assignment);
+}
+
+/* What a loop reads is taken for the lines of a list, which are the same in each attempt. */
+static void follow_builtin(struct walk *walk, struct strings words)
+{
+    const char *program = words.items[0];
+
+    if (strcmp(program, "shift") == 0) {
+        struct strings *arguments = &arguments_of(walk)->items;
+        size_t count =
+            MIN(words.count > 1 ? strtoul(words.items[1], NULL, 10) : 1, arguments->count);
+
+        if (count)
+            *arguments = (struct strings){.items = arguments->items + count,
+                                          .count = arguments->count - count};
+    } else if (strcmp(program, "read") == 0 && !walk->loop_depth) {
+        for (size_t i = 1; i < words.count; i++)
+            forget_value(walk, words.items[i]);
+    } else if (strcmp(program, "printf") == 0 && words.count > 2 &&
+               strcmp(words.items[1], "-v") == 0) {
+        forget_value(walk, words.items[2]);
     }
 }
 
@@ -162,15 +237,58 @@ static void change_folder(struct walk *walk, struct strings words)
 static void read_inner_command(struct walk *walk, const struct command_step *step, const char *text)
 {
     struct command_step outer = walk->outer;
+    struct scope_list arguments = *arguments_of(walk);
 
     /* Nothing says that it stops at a failure, as "set -e" does. */
     if (strpbrk(text, ";\n"))
         walk->steps->ignores_failures = true;
     walk->outer = *step;
+    *arguments_of(walk) = (struct scope_list){.name = "@"};
     on_subshell(walk, true);
     shell_read(&walk->reader, text);
     on_subshell(walk, false);
+    *arguments_of(walk) = arguments;
     walk->outer = outer;
+}
+
+/* Returns false if the step's first word is no function that can be read now. */
+static bool call_function(struct walk *walk, const struct command_step *step)
+{
+    struct scope_function *function = scope_function(&walk->scope, step->words.items[0]);
+    struct scope_list arguments;
+    struct command_step outer = walk->outer;
+
+    /* Within "curl() { command curl ...; }", curl is the program. */
+    if (!function || function->is_running || walk->calls++ >= CALLS_MAX)
+        return false;
+    arguments = *arguments_of(walk);
+    arguments_of(walk)->items.count = 0;
+    scope_add_items(
+        &walk->scope, arguments_of(walk),
+        (struct strings){.items = step->words.items + 1, .count = step->words.count - 1});
+    walk->outer = *step;
+    function->is_running = true;
+    shell_read(&walk->reader, function->body);
+    function->is_running = false;
+    walk->outer = outer;
+    *arguments_of(walk) = arguments;
+    return true;
+}
+
+/* As in "parallel pay" or "trap pay EXIT": there is no telling when it runs, or how often. */
+static void call_functions_among_arguments(struct walk *walk, struct command_step step)
+{
+    const struct strings words = step.words;
+
+    if (!walk->scope.functions.count ||
+        step.program->traits & (PROGRAM_DECLARATION | PROGRAM_PRINTER))
+        return;
+    step.repeats = true;
+    step.first_companion = MIN(step.first_companion, walk->steps->all.count);
+    for (size_t i = 1; i < words.count; i++) {
+        step.words = (struct strings){.items = words.items + i, .count = words.count - i};
+        call_function(walk, &step);
+    }
 }
 
 static void add_step(struct walk *walk, struct command_step step);
@@ -209,6 +327,14 @@ static bool add_launched_steps(struct walk *walk, struct command_step step)
     return has_command;
 }
 
+/* ssh without a command runs the text on its stdin. */
+static bool is_remote_shell(const struct command_step *step)
+{
+    const unsigned traits = PROGRAM_REMOTE | PROGRAM_EVALUATOR;
+
+    return (step->program->traits & traits) == traits && step->input;
+}
+
 static void add_step(struct walk *walk, struct command_step step)
 {
     const unsigned launches = PROGRAM_LAUNCHER | PROGRAM_EVALUATOR | PROGRAM_REMOTE;
@@ -216,6 +342,9 @@ static void add_step(struct walk *walk, struct command_step step)
     const char **kept;
 
     step.program = program_of(step.words);
+    if (call_function(walk, &step))
+        return;
+    call_functions_among_arguments(walk, step);
     /* As in "flock FILE -c 'COMMAND'". */
     if (step.words.count == 1 && strchr(step.words.items[0], ' '))
         inner = step.words.items[0];
@@ -230,6 +359,14 @@ static void add_step(struct walk *walk, struct command_step step)
     }
     if (step.program->traits & launches && add_launched_steps(walk, step))
         return;
+    if (is_remote_shell(&step)) {
+        inner = step.input;
+        step.is_launched = step.is_remote = true;
+        step.input = NULL;
+        step.has_input = false;
+        read_inner_command(walk, &step, inner);
+        return;
+    }
     kept = arena_copy_array(&walk->steps->arena, &step.words);
     for (size_t i = 0; i < step.words.count; i++)
         kept[i] = arena_strdup(&walk->steps->arena, kept[i]);
@@ -263,6 +400,8 @@ static void on_step(void *data, const struct shell_step *read)
         !read->command.count || program_is(read->command.items[0], PROGRAM_PREPARATION);
 
     read_start(walk, read, pipeline);
+    if (read_array(walk, read))
+        return;
     read_input(walk, read, &step);
     step.words = read->command;
     step.repeats |= walk->loop_depth > 0;
@@ -272,6 +411,7 @@ static void on_step(void *data, const struct shell_step *read)
         walk->steps->ignores_failures |= stops_minding_failures(step.words);
         if (program_is(step.words.items[0], PROGRAM_FOLDER_CHANGE))
             change_folder(walk, step.words);
+        follow_builtin(walk, step.words);
         add_step(walk, step);
     }
     walk->pipeline_start = read->feeds_next && !ends_group ? pipeline : NOWHERE;
@@ -285,6 +425,8 @@ void command_steps_read(struct command_steps *steps, const char *command,
         .steps = steps,
         .reader = {.on_step = on_step,
                    .value_of = value_of,
+                   .items_of = items_of,
+                   .on_function = on_function,
                    .on_subshell = on_subshell,
                    .data = &walk},
         .variables = variables,
@@ -296,6 +438,7 @@ void command_steps_read(struct command_steps *steps, const char *command,
     array_push(&walk.folders, ".");
     shell_read(&walk.reader, command);
     shell_locals_finish(&walk.locals);
+    scope_finish(&walk.scope);
     buf_finish(&walk.unknown);
     free(walk.folders.items);
 }

@@ -8,10 +8,6 @@
 #include "shell.h"
 #include "util/arena.h"
 
-/* Stands before the name of a variable whose value is not known, but is the same in each attempt.
- */
-#define WORD_VARIABLE '\2'
-
 struct command_step {
     struct strings words; /* the program and its arguments; at least one */
     const struct program *program;

@@ -5,6 +5,7 @@
  */
 #include "harm.h"
 #include "util/buf.h"
+#include "util/format.h"
 #include "util/text.h"
 
 #include <ending.h>
@@ -99,21 +100,27 @@ static void find_suspects(struct evidence *evidence)
     }
 }
 
-static bool may_have_taken_effect(const struct evidence *evidence, size_t index, struct harm harm)
+/* Returns NULL if the step has had no effect. Else why it may have, where that is not plain. */
+static const char *find_doubt(const struct evidence *evidence, size_t index, struct harm harm)
 {
     const struct command_step *step = &evidence->steps.all.items[index];
 
-    /* Nothing explains the failure, or a later step does. */
-    if (evidence->last_suspect == NOWHERE || evidence->last_suspect > index)
-        return true;
+    if (evidence->last_suspect == NOWHERE)
+        return "";
+    if (evidence->last_suspect > index)
+        return evidence->is_refusal ? ", as the error may be a later step's" : "";
     for (size_t i = step->first_companion; i < index; i++)
         if (evidence->may_have_failed[i])
-            return true;
+            return ", as the error may be another step's";
     if (!evidence->may_have_failed[index])
-        return false;
+        return NULL;
     if (step->repeats)
-        return true;
-    return !harm.is_undone && (harm.has_parts || !evidence->is_refusal);
+        return ", as it runs more than once";
+    if (harm.is_undone)
+        return NULL;
+    if (!evidence->is_refusal)
+        return "";
+    return harm.has_parts ? ", as the error may have come after that" : NULL;
 }
 
 static bool may_be_failure_of_wget(const struct evidence *evidence)
@@ -174,9 +181,10 @@ static int evaluate(void *state, const struct mulligan_failure *failure,
     for (size_t i = 0; i < evidence.steps.all.count && !decision->action; i++) {
         const struct command_step *step = &evidence.steps.all.items[i];
         struct harm harm = harm_of_step(step, failure);
+        const char *doubt = harm.what ? find_doubt(&evidence, i, harm) : NULL;
 
-        if (harm.what && may_have_taken_effect(&evidence, i, harm))
-            refuse(decision, step, harm.what, HOW_TO_ALLOW);
+        if (doubt)
+            refuse(decision, step, short_printf("%s%s", harm.what, doubt).text, HOW_TO_ALLOW);
         else if (harm_leaves_cut_file(step, failure) && may_be_failure_of_wget(&evidence))
             refuse(decision, step, "a cut file may be left, which wget would not replace",
                    "give wget -O FILE or -c; or " HOW_TO_ALLOW);

@@ -100,6 +100,21 @@ static int count_urls(const char *word)
     return range && range[strcspn(range, "-]")] == '-' ? 2 : 1;
 }
 
+/* curl's options, one a line, with or without their dashes. */
+static void read_config(struct request *request, const char *text)
+{
+    static const char *const bodies[] = {"data", "form", "json", "d ", "F "};
+
+    for (const char *line = text; *line; line = strchrnul(line, '\n')) {
+        line += strspn(line, " \t\n-");
+        for (size_t i = 0; i < LENGTH(bodies); i++)
+            request->has_body |= text_starts(line, bodies[i]);
+        if (text_starts(line, "request") || text_starts(line, "X "))
+            request->has_body |= memmem(line, strcspn(line, "\n"), "POST", 4) ||
+                                 memmem(line, strcspn(line, "\n"), "PATCH", 5);
+    }
+}
+
 static struct request read_request(const struct command_step *step)
 {
     struct argument_reader reader = arguments_begin(step->words);
@@ -120,10 +135,34 @@ static struct request read_request(const struct command_step *step)
             request.has_key |= is_idempotency_key(argument.value);
         else if (argument.role == ROLE_RECIPIENT)
             request.has_recipient = true;
+        else if (argument.role == ROLE_CONFIG && step->input)
+            read_config(&request, step->input);
     }
     if (!request.method)
         request.method = request.has_body && !step_has_option(step, ROLE_AS_GET) ? "POST" : "GET";
     return request;
+}
+
+/* "wget -nv" puts the URL that has failed on a line of its own, and tells of no redirect. */
+static bool has_failed_elsewhere(const struct command_step *step,
+                                 const struct mulligan_failure *failure)
+{
+    struct argument_reader reader = arguments_begin(step->words);
+    struct argument argument;
+
+    if (!failure->http_status || !strstr(failure->stderr_tail, "://"))
+        return false;
+    while (arguments_next(&reader, &argument)) {
+        const char *last_part = strrchr(argument.value, '/');
+
+        if (argument.role != ROLE_OPERAND || !last_part || word_has_unknown(last_part))
+            continue;
+        if (last_part > argument.value && last_part[-1] == '/')
+            continue; /* it has no path */
+        if (!output_has(failure, short_printf("%s:\n", last_part).text))
+            return true;
+    }
+    return false;
 }
 
 /* Then the error may be that of a later request, after the first was carried out. */
@@ -135,8 +174,9 @@ static bool may_have_asked_twice(const struct command_step *step,
     if (step->program->traits & PROGRAM_KEEPS_COPIES) {
         bool says_all = output_has(failure, "Connecting to ");
 
-        return says_all ? output_has_any(failure, wget_again)
-                        : failure->duration_ms >= WGET_RETRY_WAIT_MS;
+        if (says_all)
+            return output_has_any(failure, wget_again);
+        return failure->duration_ms >= WGET_RETRY_WAIT_MS || has_failed_elsewhere(step, failure);
     }
     if (step_has_option(step, ROLE_OWN_RETRIES))
         return true;

@@ -11,6 +11,12 @@ RESET = {"exit_code": 1, "stderr": "npm error network read ECONNRESET"}
 NO_MYSQL = {"exit_code": 1, "stderr": "ERROR 2003 (HY000): Can't connect to server on 'db' (111)"}
 SILENT = {"exit_code": 1}
 
+
+def wget_busy(path):
+    error = f"http://shop{path}:\n2024-01-01 03:00:00 ERROR 503: Service Unavailable.\n"
+    return {"exit_code": 8, "stderr": error, "duration_ms": 5}
+
+
 STOPPED = [
     ("sudo -u app timeout 30 /usr/bin/curl --json '{}' $URL", TIMED_OUT),
     ("curl -sSfF file=@a $URL", TIMED_OUT),
@@ -43,6 +49,21 @@ STOPPED = [
     ("psql <<E\n\\set ON_ERROR_STOP on\nINSERT INTO a VALUES (1);\nDELETE FROM b;\nE", DEADLOCK),
     ("curl $URL | psql -c '\\copy t from stdin'", BUSY),
     ("git send-email a.patch; npm publish", RESET),
+    ('args=(-fsS\n  -d "a b"\n); curl "${args[@]}" $URL', TIMED_OUT),
+    ('declare -a args=(-fsS); args+=(-X POST); curl "${args[@]}" $URL', TIMED_OUT),
+    ('api() { curl -fsS "$@"; }; api -d a $URL', TIMED_OUT),
+    ('function api {\n local u=$1; shift\n curl "$@" "$u" # it\'s }\n}\napi $URL -d a', TIMED_OUT),
+    ('run() { echo "+ $*"; "$@"; }; run curl -d a $URL', TIMED_OUT),
+    ("sql() { mysql -e \"$1\"; }; sql 'DELETE FROM t'", LOST),
+    ("pay() { curl -d a $1; }; export -f pay; parallel pay ::: $A $B", BUSY),
+    ('curl() { command curl -f "$@"; }; curl -d a $URL', TIMED_OUT),
+    ("ssh app <<E\ncurl -d a $URL\nE", TIMED_OUT),
+    ("${CURL:-curl} -d a $URL", TIMED_OUT),
+    ('read k < /proc/sys/kernel/random/uuid; curl -da -H "Idempotency-Key: $k" $URL', TIMED_OUT),
+    ('printf -v k %s $RANDOM; curl -d a -H "Idempotency-Key: $k" $URL', TIMED_OUT),
+    ('curl -d a -H "Idempotency-Key: ${KEY:-}" $URL', TIMED_OUT),
+    ("curl -K - <<E\nurl = $URL\ndata = a\nE", TIMED_OUT),
+    ("wget -nv -O- --post-data=a $URL/pay", wget_busy("/receipt")),
 ]
 
 LEFT_ALONE = [
@@ -71,6 +92,14 @@ LEFT_ALONE = [
     ("psql -1 -f load.sql", DEADLOCK),
     ('psql -c "\\copy (select * from t) to out.csv"', DEADLOCK),
     ("docker pull mysql; ssh mail uptime; conda install wget curl; git push", RESET),
+    ("command -v psql mail; npm ci", RESET),
+    ('h=(-H "Idempotency-Key: $ORDER"); curl "${h[@]}" -d a $URL', TIMED_OUT),
+    ('while read id; do curl -d a -H "Idempotency-Key: $id" $URL; done < ids', TIMED_OUT),
+    ("pay() { curl -d a $1; }; pay $URL", BUSY),
+    ("pay() { curl -d a $1; }; npm ci", RESET),
+    ('api() { curl -X "$1" "$URL/$2"; }; api GET items', TIMED_OUT),
+    ("f() { f; g; g; }; g() { f; f; }; f; a=(1 2)" + '; a+=("${a[@]}")' * 50, RESET),
+    ("wget -nv -O- --post-data=a $URL/pay", wget_busy("/pay")),
     ("pg_dump shop | gzip > dump.gz; aws s3 cp dump.gz s3://b/", RESET),
 ]
 
