@@ -12,6 +12,7 @@
 #define EARLIEST_UNIX_MS 1e12
 #define WAIT_MAX_MS 1e12
 #define LIMITS_MAX 16
+#define HTTP_TOO_MANY_REQUESTS 429
 
 #define HEADER_VALUE "[\"']?\\s*[:=]\\s*[\"'\\[]*"
 
@@ -104,15 +105,18 @@ static int64_t wait_for_limits(struct piece response, int64_t now_ms)
                                            "remaining([\\w-]{0,20}+)" HEADER_VALUE
                                            "0(?:\\.0)?(?![\\d.])"};
     /* The IETF's drafts have it all in one header. */
-    static struct pattern combined = {
-        .text = "(?i)\\bratelimit:.{0,200}?\\b(?:r|remaining)=0[;,] ?(?:t|reset)=(\\d++)"};
+    static struct pattern combined = {.text = "(?i)(?:\\bratelimit:|\\G(?!\\A)).{0,200}?\\b(?:r|"
+                                              "remaining)=0[;,] ?(?:t|reset)=(\\d++)"};
     struct piece groups[PATTERN_GROUPS];
     int64_t wait_ms = 0, reset_ms;
     size_t from = 0;
 
     now_ms = server_now_ms(response, now_ms);
-    if (find_last(&combined, response, groups))
-        return read_reset(text_of(groups[1]).text, now_ms);
+    for (size_t at = 0; pattern_find(&combined, response, at, groups) == PATTERN_MATCH;
+         at = groups[0].end - response.start) {
+        reset_ms = read_reset(text_of(groups[1]).text, now_ms);
+        wait_ms = MAX(wait_ms, reset_ms);
+    }
     for (int i = 0; i < LIMITS_MAX && pattern_find(&spent, response, from, groups) == PATTERN_MATCH;
          i++) {
         reset_ms = find_reset(response, groups[1], groups[2], now_ms);
@@ -122,13 +126,29 @@ static int64_t wait_for_limits(struct piece response, int64_t now_ms)
     return wait_ms;
 }
 
-static int64_t wait_in_text(const char *text, int64_t now_ms)
+#define DURATION "(\\d[\\d,.]*+ ?(?:ms\\b|[smh](?![a-z])|sec|min|milli|hr|hour).{0,30})"
+
+/* Some phrases mean a wait only in an error, or in the answer that came with a refusal. */
+static int64_t wait_in_words(struct piece text, bool is_about_error)
+{
+    /* "Will retry in 2 seconds" is what a client says of itself. */
+    static struct pattern plain = {
+        .text = "(?i)(?<!will |'ll )\\b(?:retry (?:again )?|try again )(?:in|after) " DURATION};
+    static struct pattern loose = {.text =
+                                       "(?i)\\b(?:available in|resets? in|please wait) " DURATION};
+    static struct pattern seconds = {
+        .text = "(?i)\\bretry(?: after|_delay \\{\\s*+seconds:) (\\d.{0,20})"};
+    struct piece groups[PATTERN_GROUPS];
+
+    if (find_last(&plain, text, groups) || find_last(&seconds, text, groups) ||
+        (is_about_error && find_last(&loose, text, groups)))
+        return mulligan_asked_wait(short_printf("in %s", text_of(groups[1]).text).text, "in ", 0);
+    return 0;
+}
+
+static int64_t wait_in_text(const char *text, bool is_about_error, int64_t now_ms)
 {
     static struct pattern milliseconds = {.text = "(?i)retry-after-ms" HEADER_VALUE "(\\d{1,12})"};
-    /* "Will retry in 2 seconds" is what a client says of itself. */
-    static struct pattern words = {
-        .text = "(?i)(?<!will |'ll )\\b(?:retry (?:again )?(?:in|after)|try again (?:in|after)|"
-                "available in|resets? in|please wait|retry_delay \\{\\s*+seconds:) (\\d.{0,20})"};
     struct piece response = last_response(text), groups[PATTERN_GROUPS];
 
     if (strcasestr(text, "after-ms") && find_last(&milliseconds, response, groups))
@@ -139,19 +159,17 @@ static int64_t wait_in_text(const char *text, int64_t now_ms)
         if (wait_ms > 0)
             return wait_ms;
     }
-    if (*text && find_last(&words, response, groups))
-        return mulligan_asked_wait(short_printf("in %s", text_of(groups[1]).text).text, "in",
-                                   now_ms);
-    return 0;
+    return *text ? wait_in_words(response, is_about_error) : 0;
 }
 
 int64_t waits_asked(const struct mulligan_failure *failure)
 {
     const char *const texts[] = {failure->error_message, failure->stderr_tail,
                                  failure->stdout_tail};
+    bool was_refused = failure->http_status == HTTP_TOO_MANY_REQUESTS;
     int64_t wait_ms = mulligan_retry_after(failure);
 
     for (size_t i = 0; i < LENGTH(texts) && wait_ms <= 0; i++)
-        wait_ms = wait_in_text(texts[i], failure->ended_ms);
+        wait_ms = wait_in_text(texts[i], i == 0 || was_refused, failure->ended_ms);
     return MAX(wait_ms, 0);
 }

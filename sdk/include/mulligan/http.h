@@ -209,29 +209,62 @@ static inline const char *mulligan_header_(const char *text, const char *name)
     return found;
 }
 
-/* "30", and in a message also "500ms" or "2 minutes"; but no time of day or calendar date. */
+/* Reads a number such as 1,500.25, and returns it in thousandths. */
+static inline int64_t mulligan_thousandths_(const char **at)
+{
+    const int64_t most = 1000000000;
+    int64_t number = 0;
+
+    for (; mulligan_is_digit_(**at); (*at)++) {
+        number = number < most ? number * 10 + (**at - '0') : most;
+        if ((*at)[1] == ',' && strspn(*at + 2, "0123456789") == 3)
+            (*at)++;
+    }
+    number = (number < most ? number : most) * 1000;
+    *at += **at == '.';
+    for (int64_t worth = 100; mulligan_is_digit_(**at); worth /= 10)
+        number += (*(*at)++ - '0') * worth;
+    return number;
+}
+
+/* Reads a unit of time, and returns its milliseconds; or 0 if none stands here. */
+static inline int64_t mulligan_unit_(const char **at)
+{
+    static const struct {
+        const char *name;
+        int64_t ms;
+    } units[] = {{"ms", 1},        {"millisecond", 1}, {"s", 1000},      {"sec", 1000},
+                 {"second", 1000}, {"m", 60000},       {"min", 60000},   {"minute", 60000},
+                 {"h", 3600000},   {"hr", 3600000},    {"hour", 3600000}};
+    const char *word = *at + (**at == ' ');
+    size_t length = strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    size_t singular = length > 2 && (word[length - 1] | 0x20) == 's' ? length - 1 : length;
+
+    for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
+        if (strlen(units[i].name) == singular && strncasecmp(word, units[i].name, singular) == 0) {
+            *at = word + length;
+            return units[i].ms;
+        }
+    }
+    return 0;
+}
+
+/* "30", and in a message also "500ms" or "1 minute and 30 seconds"; but no time of day or date. */
 static inline int64_t mulligan_wait_(const char *at)
 {
-    const int64_t most_seconds = 1000000000;
-    char *end;
-    int64_t seconds = strtoll(at, &end, 10);
-    int64_t wait_ms = (seconds < most_seconds ? seconds : most_seconds) * 1000;
+    int64_t number = mulligan_thousandths_(&at), wait_ms = 0;
+    int64_t unit_ms = mulligan_unit_(&at), last_unit_ms = INT64_MAX;
 
-    at = end;
-    if (*at == '-' || *at == ':' || *at == '/')
-        return MULLIGAN_UNSET;
-    at += *at == '.';
-    for (int64_t worth = 100; mulligan_is_digit_(*at); worth /= 10)
-        wait_ms += (*at++ - '0') * worth;
-    at += *at == ' ';
-    if (mulligan_match_(at, "ms") || mulligan_match_(at, "millisecond*"))
-        return wait_ms / 1000;
-    if (*at == 'm' && mulligan_is_digit_(at[1]))
-        return wait_ms * 60 + 60000; /* "6m12s", rounded up */
-    if (mulligan_match_(at, "m") || mulligan_match_(at, "min*"))
-        return wait_ms * 60;
-    if (mulligan_match_(at, "h") || mulligan_match_(at, "hour*"))
-        return wait_ms * 3600;
+    if (!unit_ms)
+        return *at == '-' || *at == ':' || *at == '/' ? MULLIGAN_UNSET : number;
+    while (unit_ms && unit_ms < last_unit_ms) {
+        wait_ms += number * unit_ms / 1000;
+        last_unit_ms = unit_ms;
+        at += strspn(at, ", ");
+        at += strncmp(at, "and ", 4) == 0 ? 4 : 0;
+        number = mulligan_thousandths_(&at);
+        unit_ms = mulligan_unit_(&at);
+    }
     return wait_ms;
 }
 
