@@ -7,6 +7,7 @@
 
 #include <ctype.h>
 
+#define PORT_DIGITS_MAX 5
 #define HOST_MAX 200
 #define SERVERS_MAX 8
 
@@ -46,12 +47,13 @@ static char *join(struct piece host, struct piece port)
 /* The server of the URL whose "://" is at mark, or NULL. */
 static char *server_of_url(const char *text, const char *mark)
 {
-    const char *start = mark + strlen("://"), *end = start + strcspn(start, "/?# \t\n\"'<>),;");
-    const char *at_sign = memrchr(start, '@', end - start);
+    const char *start = mark + strlen("://"), *end;
+    const char *at_sign = memrchr(start, '@', strcspn(start, "/ \t\n"));
     struct piece scheme = piece_at(mark, 0), host = {.start = at_sign ? at_sign + 1 : start}, port;
 
     while (scheme.start > text && isalnum((unsigned char)scheme.start[-1]))
         scheme.start--;
+    end = host.start + strcspn(host.start, "/?# \t\n\"'<>),;");
     host.end = host.start + strcspn(host.start, *host.start == '[' ? "]" : ":");
     host.end = MIN(host.end + (*host.start == '['), end);
     if (!piece_length(host) || piece_length(host) > HOST_MAX || piece_is(scheme, "file"))
@@ -61,6 +63,9 @@ static char *server_of_url(const char *text, const char *mark)
     port = piece_at(end, 0);
     if (host.end < end)
         port = piece_at(host.end + 1, strspn(host.end + 1, DIGITS));
+    /* What follows the colon may be the start of a password. */
+    if (piece_length(port) > PORT_DIGITS_MAX)
+        return NULL;
     for (size_t i = 0; i < LENGTH(default_ports) && !piece_length(port); i++)
         if (piece_is(scheme, default_ports[i].scheme))
             port = piece_of(default_ports[i].port);
@@ -98,30 +103,40 @@ char *servers_in_error(const char *message, const char *named)
     return xstrdup(named);
 }
 
-/* Takes the server, which may be NULL. */
 static void add_server(string_array *servers, char *server)
 {
-    char *masked = server && servers->count < SERVERS_MAX ? mask_text(server) : NULL;
+    bool is_new = server && servers->count < SERVERS_MAX;
 
-    free(server);
-    if (!masked)
-        return;
-    array_each (known, servers) {
-        if (strcmp(*known, masked) == 0) {
-            free(masked);
-            return;
-        }
-    }
-    array_push(servers, masked);
+    for (size_t i = 0; is_new && i < servers->count; i++)
+        is_new = strcmp(servers->items[i], server) != 0;
+    if (is_new)
+        array_push(servers, server);
+    else
+        free(server);
+}
+
+/* Masking drops the marks of what is not known, and a variable's name would pass for a host. */
+static char *mask_word(const char *word)
+{
+    char *marked = xstrdup(word), *masked;
+
+    for (char *at = marked; *at; at++)
+        if (*at == WORD_UNKNOWN || *at == WORD_VARIABLE)
+            *at = '$';
+    masked = mask_text(marked);
+    free(marked);
+    return masked;
 }
 
 void servers_in_word(string_array *servers, const char *word)
 {
-    const char *mark = strstr(word, "://");
+    char *masked = strstr(word, "://") ? mask_word(word) : NULL;
+    const char *mark = masked ? strstr(masked, "://") : NULL;
 
     /* One within a text, such as a header or a request's body, is not asked for. */
-    if (mark && strcspn(word, " \t\n{\"") > (size_t)(mark - word))
-        add_server(servers, server_of_url(word, mark));
+    if (mark && strcspn(masked, " \t\n{\"") > (size_t)(mark - masked))
+        add_server(servers, server_of_url(masked, mark));
+    free(masked);
 }
 
 static void add_by_options(string_array *servers, const struct command_step *step)
@@ -138,8 +153,13 @@ static void add_by_options(string_array *servers, const struct command_step *ste
             given_port = argument.value;
     }
     if (isalnum((unsigned char)*host) && strlen(host) + strlen(given_port) <= HOST_MAX &&
-        !word_has_unknown(host) && !word_has_unknown(given_port))
-        add_server(servers, join(piece_of(host), piece_of(given_port)));
+        !word_has_unknown(host) && !word_has_unknown(given_port)) {
+        char *masked_host = mask_text(host), *masked_port = mask_text(given_port);
+
+        add_server(servers, join(piece_of(masked_host), piece_of(masked_port)));
+        free(masked_host);
+        free(masked_port);
+    }
     free(port);
 }
 
