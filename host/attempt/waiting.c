@@ -5,8 +5,9 @@
 #include "schedule/retry.h"
 #include "util/hash.h"
 
+#include <mulligan/clues.h>
+
 #define HTTP_REQUEST_TIMEOUT 408
-#define HTTP_TOO_MANY_REQUESTS 429
 #define HTTP_SERVER_ERROR 500
 
 bool waiting_is_wanted(const struct series *series)
@@ -52,15 +53,19 @@ static int64_t started_ms(const struct series *series, int64_t now_ms)
     return now_ms - (clock_ms() - series->last_started_ms);
 }
 
-static bool was_answered(const struct hearing *hearing)
+bool waiting_was_answered(const struct hearing *hearing)
 {
-    int status = hearing->failure->http_status;
+    const struct mulligan_failure *failure = hearing->failure;
+    struct mulligan_clues clues;
 
-    if (hearing->question.verdict.decision.outcome != OUTCOME_FAIL)
+    if (hearing->question.verdict.decision.outcome == OUTCOME_RETRY)
         return false;
-    if (status == HTTP_REQUEST_TIMEOUT || status == HTTP_TOO_MANY_REQUESTS)
+    if (failure->kind != MULLIGAN_KIND_EXIT || failure->turned_away)
         return false;
-    return status > 0 && status < HTTP_SERVER_ERROR;
+    if (failure->http_status == HTTP_REQUEST_TIMEOUT || failure->http_status >= HTTP_SERVER_ERROR)
+        return false;
+    mulligan_find_clues(failure, &clues);
+    return !clues.count || clues.all[0].hint != MULLIGAN_RETRY;
 }
 
 void waiting_note_failure(struct series *series, struct hearing *hearing,
@@ -73,7 +78,6 @@ void waiting_note_failure(struct series *series, struct hearing *hearing,
                                 &(struct waiter_failure){
                                     .server = server,
                                     .condition = hearing->question.verdict.decision.condition,
-                                    .was_answered = was_answered(hearing),
                                     .error = hash_text(failure->http_status, failure->signature),
                                     .started_ms = started_ms(series, now_ms),
                                     .now_ms = now_ms,

@@ -13,9 +13,11 @@ void waiting_begin(struct series *series, struct server_book *book, const string
 /* Makes it stop waiting in time for a last attempt, after one that took so long. */
 void waiting_mind_deadline(struct series *series, int64_t duration_ms, int64_t now_ms);
 
+/* Whether a judged failure is no trouble of a server's, and so tells them what a success does. */
+bool waiting_was_answered(const struct hearing *hearing);
 /*
- * The server that a judged failure is about. That is stand_in if it is about one that has no name,
- * and NULL if it is about none.
+ * The server that any other judged failure is about. That is stand_in if it is about one that has
+ * no name, and NULL if it is about none.
  */
 const char *waiting_server_of(const struct hearing *hearing, const char *stand_in);
 

@@ -136,8 +136,8 @@ static void run_job(struct exec *exec)
         own[count++] =
             (struct variable){.name = "MULLIGAN_LAST_REASON", .value = exec->series.reason};
     }
-    if (exec->turns.has_turn)
-        own[count++] = (struct variable){.name = TURN_VARIABLE, .value = "1"};
+    if (exec->turns.turn_at)
+        own[count++] = (struct variable){.name = TURN_VARIABLE, .value = exec->turns.turn_at};
     job->variables = (struct variables){.items = own, .count = count};
     job->over = clear_flag;
     job->data = &exec->running;

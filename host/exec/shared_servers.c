@@ -6,6 +6,7 @@
 #include "util/hash.h"
 #include "util/path.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #define SLOTS_MAX 256
 #define SLOT_BYTES 512
 #define CLOCK_SLACK_MS 1000
+#define MUTEX_WAIT_MS 500
 /* The lock on this byte is the mutex. Those before it are held by the users of each slot. */
 #define MUTEX_BYTE SLOTS_MAX
 
@@ -29,11 +31,23 @@ void shared_servers_init(struct shared_servers *shared, const char *state_folder
     *shared = (struct shared_servers){.path = path_join(state_folder, "servers"), .fd = -1};
 }
 
-static bool lock(int fd, int command, short type, int first, int count)
+static bool lock(int fd, short type, int first, int count)
 {
     struct flock range = {.l_type = type, .l_whence = SEEK_SET, .l_start = first, .l_len = count};
 
-    return fcntl(fd, command, &range) == 0;
+    return fcntl(fd, F_OFD_SETLK, &range) == 0;
+}
+
+/* Its holder may have been stopped, as by Ctrl-Z. */
+static bool take_mutex(int fd)
+{
+    for (int64_t until_ms = clock_ms() + MUTEX_WAIT_MS; fd >= 0; clock_sleep(1)) {
+        if (lock(fd, F_WRLCK, MUTEX_BYTE, 1))
+            return true;
+        if (errno != EAGAIN || clock_ms() > until_ms)
+            break;
+    }
+    return false;
 }
 
 static bool is_held_by_another(int fd, int slot)
@@ -46,8 +60,7 @@ static bool is_held_by_another(int fd, int slot)
 /* The last to leave empties the file, so that later commands need not look into it. */
 void shared_servers_finish(struct shared_servers *shared)
 {
-    if (shared->fd >= 0 && lock(shared->fd, F_OFD_SETLKW, F_WRLCK, MUTEX_BYTE, 1) &&
-        lock(shared->fd, F_OFD_SETLK, F_WRLCK, 0, SLOTS_MAX))
+    if (take_mutex(shared->fd) && lock(shared->fd, F_WRLCK, 0, SLOTS_MAX))
         (void)!ftruncate(shared->fd, 0);
     file_close(&shared->fd);
     server_book_finish(&shared->book);
@@ -98,7 +111,7 @@ static int claim_slot(const struct shared_servers *shared, const struct known_se
         bool is_held = is_ours(shared, place) || is_held_by_another(shared->fd, place);
 
         if (is_held && slot.key == key_of(server))
-            return lock(shared->fd, F_OFD_SETLK, F_RDLCK, place, 1) ? place : -1;
+            return lock(shared->fd, F_RDLCK, place, 1) ? place : -1;
         if (!is_held && empty < 0)
             empty = place;
     }
@@ -106,18 +119,16 @@ static int claim_slot(const struct shared_servers *shared, const struct known_se
         place = empty;
     if (place == SLOTS_MAX || !write_slot(shared->fd, place, server))
         return -1;
-    return lock(shared->fd, F_OFD_SETLK, F_RDLCK, place, 1) ? place : -1;
+    return lock(shared->fd, F_RDLCK, place, 1) ? place : -1;
 }
 
 void shared_servers_take(struct shared_servers *shared)
 {
     if (shared->fd < 0)
         shared->fd = open(shared->path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (shared->fd < 0 || !lock(shared->fd, F_OFD_SETLKW, F_WRLCK, MUTEX_BYTE, 1)) {
-        file_close(&shared->fd);
-        shared->slots.count = 0;
+    shared->has_mutex = take_mutex(shared->fd);
+    if (!shared->has_mutex)
         return;
-    }
     array_each (each, &shared->book.all) {
         struct known_server *server = *each;
         struct slot slot;
@@ -138,10 +149,10 @@ void shared_servers_take(struct shared_servers *shared)
 
 void shared_servers_give_back(struct shared_servers *shared)
 {
-    if (shared->fd < 0)
+    if (!shared->has_mutex)
         return;
     for (size_t id = 0; id < shared->slots.count; id++)
         if (shared->slots.items[id] >= 0)
             write_slot(shared->fd, shared->slots.items[id], shared->book.all.items[id]);
-    lock(shared->fd, F_OFD_SETLK, F_UNLCK, MUTEX_BYTE, 1);
+    lock(shared->fd, F_UNLCK, MUTEX_BYTE, 1);
 }

@@ -13,6 +13,7 @@
 struct shared_servers {
     char *path;
     int fd;
+    bool has_mutex;
     struct server_book book;
     ARRAY(int) slots; /* by a server's id; -1 if the file had no room */
 };

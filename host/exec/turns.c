@@ -19,7 +19,7 @@ void turns_init(struct turns *turns, struct series *series, const char *state_fo
         .series = series,
         .stand_in =
             xasprintf("the server of \"%.*s\"", (int)text_prefix(subject, STAND_IN_MAX), subject),
-        .has_turn = getenv(TURN_VARIABLE) != NULL,
+        .turn_at = getenv(TURN_VARIABLE),
     };
     shared_servers_init(&turns->shared, state_folder);
 }
@@ -66,7 +66,15 @@ static void give_back_and_tell(struct turns *turns, int64_t now_ms)
 void turns_delay(struct turns *turns, int64_t delay_ms)
 {
     turns->delay_until_ms = delay_ms ? clock_ms() + delay_ms + 1 : 0; /* the clock rounds down */
-    turns->has_turn = false;
+    turns->turn_at = NULL;
+}
+
+static bool has_inherited_turn(const struct turns *turns, const struct known_server *server,
+                               int64_t now_ms)
+{
+    if (!turns->turn_at || strcmp(turns->turn_at, server->name) != 0)
+        return false;
+    return server->record.closed_until_ms <= now_ms;
 }
 
 /* How long the waiter has yet to wait. If that is 0, it has started. */
@@ -78,7 +86,7 @@ static int64_t try_to_start(struct turns *turns, int64_t now_ms)
 
     if (delay_ms > 0 && !waiter_sees_comeback(waiter))
         return delay_ms;
-    if (turns->has_turn)
+    if (blocker && has_inherited_turn(turns, blocker, now_ms))
         return 0;
     if (blocker) {
         int64_t place = waiter_place(waiter, &blocker->record);
@@ -87,7 +95,9 @@ static int64_t try_to_start(struct turns *turns, int64_t now_ms)
                MIN(place, HANDICAPS_MAX) * HANDICAP_MS;
     }
     waiter_start(waiter, now_ms);
-    turns->has_turn = waiter->met != MULLIGAN_SERVER_UNKNOWN;
+    array_each (use, &waiter->uses)
+        if (use->ticket.is_probe || use->ticket.paced)
+            turns->turn_at = use->server->name;
     return 0;
 }
 
@@ -118,6 +128,10 @@ void turns_note_failure(struct turns *turns, struct hearing *hearing)
     const char *name = waiting_server_of(hearing, turns->stand_in);
     struct known_server *server;
 
+    if (waiting_was_answered(hearing)) {
+        turns_note_success(turns);
+        return;
+    }
     if (!name || !waiting_is_wanted(turns->series))
         return;
     begin_waiting(turns);

@@ -5,7 +5,7 @@
 #include "attempt/attempt.h"
 #include "exec/shared_servers.h"
 
-/* In the environment of an attempt that has had a turn. An exec within it needs none. */
+/* Names the server that has given an attempt its turn. An exec within it needs none there. */
 #define TURN_VARIABLE "MULLIGAN_PROBE"
 
 struct turns {
@@ -13,7 +13,7 @@ struct turns {
     struct shared_servers shared;
     char *stand_in; /* for a server that has no name */
     int64_t delay_until_ms;
-    bool has_turn;
+    const char *turn_at; /* the server that has given the attempt a turn, or NULL */
 };
 
 /* subject is the command, masked. */

@@ -119,7 +119,9 @@ void run_servers_note_failure(struct run_servers *servers, uint32_t id, struct h
     char *stand_in = xasprintf("the server of %s", series->spec->name);
     const char *name = waiting_server_of(hearing, stand_in);
 
-    if (name && may_wait(servers, id)) {
+    if (waiting_was_answered(hearing)) {
+        run_servers_note_success(servers, id);
+    } else if (name && may_wait(servers, id)) {
         struct known_server *server = server_book_find(&servers->book, name);
 
         if (!servers->sections)

@@ -20,9 +20,9 @@
 
 static double growth(const struct pace *pace)
 {
-    double calm = pace->calm;
+    double steps = pace->steps;
 
-    return 1 + (0.01 + 0.3 * pace->doubt) * calm + 0.002 * calm * calm * calm;
+    return 1 + (0.01 + 0.3 * pace->headroom) * steps + 0.002 * steps * steps * steps;
 }
 
 static double rate_now(const struct pace *pace)
@@ -35,7 +35,7 @@ static void leave_out_idle_time(struct pace *pace, int64_t now_ms)
 {
     int64_t idle_ms = now_ms - (int64_t)pace->next_ms - IDLE_MS;
 
-    if (idle_ms <= 0 || pace->starts < pace->flight)
+    if (idle_ms <= 0 || pace->starts < pace->first_ticket)
         return;
     pace->refused_from_ms += idle_ms;
     pace->refused_until_ms += idle_ms;
@@ -50,7 +50,7 @@ int64_t pace_start(struct pace *pace, int64_t now_ms)
     pace->next_ms = MIN(MAX(pace->next_ms, (double)now_ms - LATENESS_MS), (double)now_ms);
     pace->next_ms += 1000 / rate_now(pace);
     if (pace->is_measured)
-        pace->calm += MIN(1 / rate_now(pace), 1.0 / STARTS_PER_STEP);
+        pace->steps += MIN(1 / rate_now(pace), 1.0 / STARTS_PER_STEP);
     else
         pace->rate += FIRST_RATE;
     if (pace->rate > FREE_RATE || growth(pace) > FREE_GROWTH)
@@ -62,12 +62,12 @@ static void search(struct pace *pace)
 {
     pace->rate = FIRST_RATE;
     pace->is_measured = false;
-    pace->calm = 0;
+    pace->steps = 0;
 }
 
 static int64_t accepted_before(const struct pace *pace, const struct refusal *refusal)
 {
-    return refusal->ticket - pace->flight - pace->tolerated;
+    return refusal->ticket - pace->first_ticket - pace->tolerated;
 }
 
 /* One long block says nothing about the rate. Two in a row are a quota. */
@@ -79,13 +79,13 @@ static void measure(struct pace *pace, const struct refusal *refusal)
     double accepted = (double)accepted_before(pace, refusal) + 0.5; /* and some of the next */
     double rate = accepted * 1000 / (double)MAX(refusal->started_ms - from_ms, 1);
     /* The limit lies between the mean rate and the one at which it was met. */
-    double doubt = MIN(MAX(rate_now(pace) * LEAST_CUT / rate - 1, 0), 1);
+    double headroom = MIN(MAX(rate_now(pace) * LEAST_CUT / rate - 1, 0), 1);
 
     pace->rate = MIN(rate * MARGIN, rate_now(pace) * LEAST_CUT);
     pace->rate = MAX(pace->rate, LEAST_RATE);
-    pace->doubt = doubt;
+    pace->headroom = headroom;
     pace->is_measured = true;
-    pace->calm = 0;
+    pace->steps = 0;
     pace->follows_long_run = was_long_run;
 }
 
@@ -115,7 +115,7 @@ enum refusal_news pace_refused(struct pace *pace, const struct refusal *refusal)
 {
     bool extends_run = pace->rate > 0 && accepted_before(pace, refusal) <= 0;
 
-    if (pace->rate > 0 && refusal->ticket < pace->flight)
+    if (pace->rate > 0 && refusal->ticket < pace->first_ticket)
         return REFUSAL_IS_NO_NEWS;
     if (pace->tolerated_left >= 1) {
         pace->tolerated_left--;
@@ -131,7 +131,7 @@ enum refusal_news pace_refused(struct pace *pace, const struct refusal *refusal)
     else if (pace->tolerated >= TOLERATED_IN_A_ROW ||
              refusal->now_ms > pace->refused_from_ms + LONG_RUN_MS)
         tolerate(pace, 0);
-    pace->flight = pace->starts + 1;
+    pace->first_ticket = pace->starts + 1;
     pace->tolerated = 0;
     pace->refused_until_ms = refusal->now_ms + refusal->asked_ms;
     pace->next_ms = (double)refusal->now_ms + 1000 / rate_now(pace);

@@ -15,11 +15,11 @@
 struct pace {
     double rate;      /* starts a second, as last measured; 0 if starts are not paced */
     bool is_measured; /* until then the rate doubles four times a second */
-    double calm;      /* how long it has gone without a refusal, in steps of growth */
-    double doubt;     /* how far above the rate the limit may be, as a share of it */
+    double steps;     /* of growth, since the last refusal */
+    double headroom;  /* how far above the rate the limit may be, as a share of it */
     double next_ms;
     int64_t starts;
-    int64_t flight; /* the first start after the last cut; earlier ones say nothing new */
+    int64_t first_ticket; /* the first start after the last cut; earlier ones say nothing new */
 
     /* The last run of refusals with nothing accepted between them. */
     int64_t refused_from_ms, refused_until_ms;

@@ -6,8 +6,8 @@
 
 #include "util/clock.h"
 
-/* A module that was called may find no slot. And each has its own patience and deadline. */
-#define LOOK_AGAIN_MS 250
+#define CALL_MS 250    /* a module that was called may find no slot, and then the next is */
+#define SWEEP_MS 250   /* how soon the end of a module's own patience or deadline is noticed */
 #define VERDICT_MS 100 /* a slower chain holds up nobody */
 
 static struct waiter *waiter_of(const struct schedule *schedule, uint32_t id)
@@ -99,7 +99,7 @@ static void sweep(struct schedule *schedule, struct server_queue *queue, int64_t
             call(schedule, item->index);
     }
     free(all.items);
-    queue->next_sweep_ms = now_ms + LOOK_AGAIN_MS;
+    queue->next_sweep_ms = now_ms + SWEEP_MS;
 }
 
 static int64_t next_turn_ms(const struct server_queue *queue)
@@ -119,7 +119,7 @@ static void serve(struct schedule *schedule, struct server_queue *queue, int64_t
     } else if (now_ms >= queue->next_call_ms) {
         while (queue->modules.count && !call(schedule, heap_pop(&queue->modules)))
             continue;
-        queue->next_call_ms = now_ms + LOOK_AGAIN_MS;
+        queue->next_call_ms = now_ms + CALL_MS;
     }
 }
 

@@ -49,7 +49,7 @@ static bool has_own_limit(const struct module_spec *module)
 }
 
 /* Such a module must not spend its attempts on probes. */
-static bool has_hard_limit(const struct retry_case *given)
+static bool has_own_or_policy_limit(const struct retry_case *given)
 {
     return has_own_limit(given->module) || given->verdict->decision.max_attempts != MULLIGAN_UNSET;
 }
@@ -121,7 +121,7 @@ static int backoff_step(const struct retry_case *given)
 {
     if (given->wait.backoff_step)
         return given->wait.backoff_step;
-    if (has_hard_limit(given))
+    if (has_own_or_policy_limit(given))
         return given->failure->attempt;
     return MAX(given->failure->attempt - given->wait.uncounted, 1);
 }
@@ -145,7 +145,7 @@ static void choose_backoff(const struct retry_case *given, struct retry_decision
 static enum retry_outcome choose_delay(const struct retry_case *given, struct retry_decision *retry)
 {
     const struct decision *decision = &given->verdict->decision;
-    int64_t asked_ms = decision->outcome == OUTCOME_RETRY ? given->failure->retry_after_ms : 0;
+    int64_t asked_ms = given->failure->retry_after_ms;
     int64_t wish_ms =
         decision->delay_ms != MULLIGAN_UNSET ? decision->delay_ms : given->module->retry_delay_ms;
     bool waits_for_server = given->wait.kind == WAIT_SERVER || given->wait.kind == WAIT_OVER;
@@ -157,7 +157,7 @@ static enum retry_outcome choose_delay(const struct retry_case *given, struct re
     if (wish_ms != MULLIGAN_UNSET) {
         retry->capped = wish_ms > given->chain->max_delay_ms;
         retry->delay_ms = MIN(wish_ms, given->chain->max_delay_ms);
-    } else if (waits_for_server && !has_hard_limit(given)) {
+    } else if (waits_for_server && !has_own_or_policy_limit(given)) {
         if (room_ms(given) <= 0)
             return RETRY_PAST_DEADLINE;
         retry->delay_ms = 0;

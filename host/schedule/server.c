@@ -33,7 +33,7 @@ static int64_t outlived_ms(const struct trouble *trouble)
 static int64_t next_probe_ms(const struct trouble *trouble)
 {
     int64_t length_ms = trouble->probe_ms - trouble->began_ms;
-    /* An allowance may be back within the second. */
+    /* A busy server may be asked again within the second. */
     int64_t least_ms = trouble->is_down ? PROBE_GAP_MIN_MS : MIN(length_ms, PROBE_GAP_MIN_MS);
     int64_t gap_ms = MIN(MAX(length_ms / PROBE_GAP_SHARE, least_ms), PROBE_GAP_MAX_MS);
 
@@ -103,7 +103,7 @@ struct ticket server_start(struct server *server, int64_t now_ms)
 
 static bool is_sure_outage(const struct server *server)
 {
-    return server->outage_ms >= server->trouble.began_ms;
+    return server->surely_down_ms >= server->trouble.began_ms;
 }
 
 static void end_trouble(struct server *server, int64_t now_ms)
@@ -111,7 +111,7 @@ static void end_trouble(struct server *server, int64_t now_ms)
     if (server->trouble.is_down) {
         server->back_ms = now_ms;
         if (is_sure_outage(server))
-            server->outage_ms = now_ms;
+            server->surely_down_ms = now_ms;
         else if (server->trouble.witnesses >= WITNESSES)
             server->false_alarm_ms = now_ms;
     }
@@ -121,6 +121,8 @@ static void end_trouble(struct server *server, int64_t now_ms)
 void server_served(struct server *server, int64_t started_ms, int64_t now_ms)
 {
     server->served_ms = MAX(server->served_ms, started_ms);
+    if (started_ms > server->closed_at_ms)
+        server->closed_until_ms = 0;
     if (server->trouble.began_ms && started_ms >= server->trouble.first_failed_ms)
         end_trouble(server, now_ms);
 }
@@ -141,9 +143,12 @@ static void note_failure(struct trouble *trouble, const struct server_failure *f
 static void close_as_asked(struct server *server, const struct server_failure *failure)
 {
     /* One more millisecond, because the clock rounds down. */
-    if (failure->asked_ms)
-        server->closed_until_ms =
-            MAX(server->closed_until_ms, failure->now_ms + failure->asked_ms + 1);
+    int64_t until_ms = failure->now_ms + failure->asked_ms + 1;
+
+    if (!failure->asked_ms || until_ms <= server->closed_until_ms)
+        return;
+    server->closed_at_ms = failure->now_ms;
+    server->closed_until_ms = until_ms;
 }
 
 bool server_was_busy(struct server *server, const struct server_failure *failure)
@@ -180,6 +185,16 @@ static bool is_relapse(const struct server *server, int64_t now_ms)
     return now_ms < server->false_alarm_ms + RELAPSE_MS;
 }
 
+/* Then it got through at first, and what it has met now is a new trouble. */
+static bool has_outlived_trouble(const struct trouble *trouble,
+                                 const struct server_failure *failure)
+{
+    if (!trouble->began_ms || failure->started_ms < trouble->news_ms)
+        return false;
+    return failure->now_ms - failure->started_ms >
+           OUTLIVES * trouble->longest_failure_ms + REQUEST_MS;
+}
+
 void server_was_down(struct server *server, const struct server_failure *failure)
 {
     struct trouble *trouble = &server->trouble;
@@ -190,6 +205,10 @@ void server_was_down(struct server *server, const struct server_failure *failure
         return;
     if (trouble->is_refusing)
         *trouble = (struct trouble){0};
+    if (has_outlived_trouble(trouble, failure)) {
+        trouble->began_ms = 0;
+        server->got_through_ms = failure->now_ms;
+    }
     is_again = trouble->began_ms && failure->last_failed_ms >= trouble->began_ms;
     note_failure(trouble, failure);
     trouble->witnesses += !is_again;
@@ -203,7 +222,7 @@ void server_was_down(struct server *server, const struct server_failure *failure
         trouble->probe_ms = MAX(failure->started_ms, trouble->began_ms);
     }
     if (trouble->witnesses > 1 && (is_again || failure->ticket.is_probe))
-        server->outage_ms = failure->now_ms;
+        server->surely_down_ms = failure->now_ms;
     if (trouble->is_down)
         close_as_asked(server, failure);
 }

@@ -27,11 +27,13 @@ struct server {
     struct trouble trouble;
     struct pace pace;
     int64_t closed_until_ms; /* as it has asked */
-    int64_t served_ms;       /* the latest start of an attempt that it has served */
-    int64_t outage_ms;       /* the latest time at which it was surely down for everyone */
-    int64_t back_ms;         /* when it last came back */
-    int64_t false_alarm_ms;  /* when it last served the first probe of an outage */
-    bool throttles_as_down;  /* it says "down" when it is asked too often, as nginx does */
+    int64_t closed_at_ms;
+    int64_t got_through_ms; /* when an attempt last failed that had long outlived the trouble */
+    int64_t served_ms;      /* the latest start of an attempt that it has served */
+    int64_t surely_down_ms; /* the latest time at which it was surely down for everyone */
+    int64_t back_ms;        /* when it last came back */
+    int64_t false_alarm_ms; /* when it last served the first probe of an outage */
+    bool throttles_as_down; /* it says "down" when it is asked too often, as nginx does */
 };
 
 /* What a start has been given, to hand in with its failure. All zeros if it has been given none. */

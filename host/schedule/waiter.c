@@ -3,6 +3,9 @@
 
 #include "util/clock.h"
 
+/* An error may name another port each time, and each would get a patience of its own. */
+#define SERVERS_EXCUSED_MAX 4
+
 struct known_server *server_book_find(struct server_book *book, const char *name)
 {
     uint32_t id = table_find(&book->names, name);
@@ -60,9 +63,9 @@ int64_t waiter_turn_ms(const struct waiter *waiter, const struct server *server,
 {
     int64_t turn_ms = MIN(server_next_turn_ms(server), last_call_ms(waiter, server, now_ms));
 
-    /* If it cannot wait that long, it hears so from the server itself. */
+    /* One that cannot wait as long as the server has asked of another goes in its turn. */
     if (server->closed_until_ms > MIN(waiter->latest_ms, now_ms + waiter->max_delay_ms + 1))
-        return now_ms;
+        return turn_ms;
     return MAX(turn_ms, server->closed_until_ms);
 }
 
@@ -109,7 +112,7 @@ static bool has_served_others(const struct server_use *use)
 static void settle_suspicion(struct waiter *waiter, struct server_use *use)
 {
     const struct server *server = &use->server->record;
-    bool was_outage = server->outage_ms >= use->last_started_ms || server->throttles_as_down;
+    bool was_outage = server->surely_down_ms >= use->last_started_ms || server->throttles_as_down;
 
     if (use->is_suspect && !was_outage && has_served_others(use)) {
         use->is_own = true;
@@ -145,28 +148,33 @@ static bool has_been_excused_too_long(const struct waiter *waiter, const struct 
                                       int64_t started_ms)
 {
     const struct server *server = &use->server->record;
+    int64_t since_ms = MAX(use->first_excused_ms, server->got_through_ms);
 
-    /* A server that goes from one trouble to the next never uses up the patience with either. */
-    if (started_ms >= MAX(use->first_excused_ms, server->served_ms) + 2 * waiter->patience_ms)
+    /* Nobody has been served for twice the patience, as when outages and refusals take turns. */
+    if (started_ms >= MAX(since_ms, server->served_ms) + 2 * waiter->patience_ms)
         return true;
-    /* Otherwise only the time counts in which others got through. */
+    /* It has been turned away for the whole patience, while others got through. */
     return !use->ticket.is_probe &&
-           started_ms >= MAX(use->first_excused_ms, server->outage_ms) + waiter->patience_ms;
+           started_ms >= MAX(since_ms, server->surely_down_ms) + waiter->patience_ms;
 }
 
 /* Returns false if the attempt counts after all. */
 static bool excuse(struct waiter *waiter, struct server_use *use,
                    const struct waiter_failure *failure)
 {
-    if (!use->first_excused_ms)
+    if (!use->first_excused_ms) {
+        if (waiter->servers_excused == SERVERS_EXCUSED_MAX)
+            return false;
+        waiter->servers_excused++;
         use->first_excused_ms = failure->now_ms;
+    }
     if (has_been_excused_too_long(waiter, use, failure->started_ms))
         return false;
     waiter->uncounted++;
     return true;
 }
 
-/* The server has served others since this command last failed, and in the same way. */
+/* Its last failure has proved to be its own, and this one is like it. */
 static bool is_own_again(const struct server_use *use, const struct waiter_failure *failure)
 {
     const struct server *server = &use->server->record;
@@ -222,7 +230,5 @@ struct wait waiter_fail(struct waiter *waiter, const struct waiter_failure *fail
     use->last_failed_ms = failure->now_ms;
     use->last_started_ms = failure->started_ms;
     use->last_error = failure->error;
-    if (failure->was_answered)
-        server_served(&use->server->record, failure->started_ms, failure->now_ms);
     return wait;
 }

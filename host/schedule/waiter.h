@@ -48,7 +48,7 @@ struct waiter {
     int64_t latest_ms;  /* the last moment for a start that its deadline leaves, or NEVER */
 
     ARRAY(struct server_use) uses;
-    int uncounted, times_held;
+    int uncounted, times_held, servers_excused;
     bool awaits_comeback; /* the caller sets this for a back-off that ends with the outage */
     /* Of the attempt that is running. */
     enum mulligan_condition met;
@@ -59,8 +59,7 @@ struct waiter {
 struct waiter_failure {
     struct known_server *server;
     enum mulligan_condition condition;
-    bool was_answered; /* it is final, and the server has worked, as for a 404 */
-    uint64_t error;    /* the same for failures that are alike */
+    uint64_t error; /* the same for failures that are alike */
     int64_t started_ms, now_ms;
     int64_t asked_ms; /* the wait that the server asks for, or 0 */
 };
@@ -79,6 +78,7 @@ int waiter_place(const struct waiter *waiter, const struct server *server);
 bool waiter_sees_comeback(const struct waiter *waiter);
 
 void waiter_start(struct waiter *waiter, int64_t now_ms);
+/* Also for a failure that shows its servers to work, such as a 404. */
 void waiter_succeed(struct waiter *waiter, int64_t started_ms, int64_t now_ms);
 struct wait waiter_fail(struct waiter *waiter, const struct waiter_failure *failure);
 

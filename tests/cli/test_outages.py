@@ -1,4 +1,5 @@
 """Real clients against servers that are down or busy. tests/unit/outages.c has the timing."""
+import fcntl
 import json
 import signal
 import socket
@@ -267,7 +268,7 @@ def test_an_exec_within_a_probe_does_not_wait_for_it(box, web):
     web.replies["*"] = UP
     box.write("go", "")
     assert outer.wait() == 0
-    assert (box.lines("seen")[0], box.lines("seen")[-1]) == ("no", "1")
+    assert (box.lines("seen")[0], box.lines("seen")[-1]) == ("no", web.name)
 
 
 def test_the_deadline_is_the_patience_and_leaves_a_last_attempt(box, web):
@@ -308,3 +309,75 @@ def test_slurm_jobs_wait_too(box, cluster):
     result = box.run()
     assert result["modules"]["fetch:f0"]["attempt_count"] == 6
     assert [outage["server"] for outage in result["outages"]] == ["far:80"]
+
+
+def test_a_wait_that_is_beyond_reach_does_not_lift_the_pace(box, web):
+    web.replies["*"] = [Reply(429, headers={"Retry-After": 3000})]
+    box.start("exec", "-c", "curl -fsS -D - $URL")
+    await_line(box, "retry in 50m")
+    box("exec", "--deadline", "3s", "-c", "curl -fsS $URL/blind", status=22)
+    assert 1 < web.count("/blind") < 10
+
+
+def test_a_new_port_each_time_gets_no_new_patience(box):
+    error = 'echo "dial tcp 127.0.0.1:$((9000 + MULLIGAN_ATTEMPT)): connection refused" >&2'
+    assert "giving up after 8 attempts" in box("exec", "-c", f"{error}; exit 1", status=1).stderr
+
+
+def test_an_early_blip_leaves_the_patience_for_a_later_outage(box, web):
+    web.replies["*"] = DOWN * 3 + UP
+    script = "[ $MULLIGAN_ATTEMPT != 2 ] || sleep 3; curl -fsS $URL"
+    box("exec", "--patience", "2s", "-c", script)
+
+
+def test_any_answer_ends_an_outage(box, web):
+    fetch(box, run='curl -fsS "$URL/$n"; echo "ERROR:  syntax error at or near x" >&2; exit 1')
+    run = box.start("run")
+    await_line(box, " is down")
+    web.replies["*"] = UP
+    assert run.wait() == 1 and " is back after" in box.read("host.log")
+
+
+def test_an_exec_that_is_stopped_within_the_lock_holds_up_nobody(box, web):
+    with open(box.write("state/servers", b"x"), "r+b") as shared:
+        fcntl.lockf(shared, fcntl.LOCK_EX)
+        assert box("exec", "--state", "state", "--", "echo", "ran").stdout == "ran\n"
+
+
+@pytest.mark.parametrize(
+    "url, name",
+    [
+        ("http://$API_TOKEN.localhost/", None),
+        ("postgres://admin:$DB_PASSWORD@db/x", "db:5432"),
+        ("https://me@Example.org/@x", "example.org:443"),
+    ],
+)
+def test_no_secret_becomes_a_servers_name(box, url, name):
+    box.env.update(API_TOKEN="AbCdEf0123456789xyz", DB_PASSWORD="86753,Jenny")
+    box.write("get", "#!/bin/sh\nexit 1\n", 0o755)
+    box("exec", "-c", f'./get "{url}"', status=1)
+    assert box.ledger("--user")[0]["server"] == name
+
+
+@pytest.mark.parametrize(
+    "status, said, wait_ms",
+    [
+        (503, "Please retry in 47.2s.", 47200),
+        (503, "try again in 1 minute and 30 seconds", 90000),
+        (503, "try again in 1m30s", 90000),
+        (503, "Retry after 1,500 ms", 1500),
+        (503, "Too Many Requests: retry after 35", 35000),
+        (429, "Expected available in 30 seconds.", 30000),
+        (429, "RateLimit: a;r=0;t=1, b;r=0;t=600, c;r=5;t=900", 600000),
+        (429, "x-ratelimit-remaining-tokens: 0\nx-ratelimit-reset-tokens: 6m0s", 360000),
+        (429, "x-ratelimit-remaining: 3\nx-ratelimit-reset: 60", None),
+        (429, "this will be available in 2027", None),
+        (503, "Building the index, please wait 2 hours", None),
+        (503, "will retry in 9 seconds", None),
+        (503, "Retry-After: 0", None),
+    ],
+)
+def test_the_wait_that_is_asked_for(box, status, said, wait_ms):
+    error = f"curl: (22) The requested URL returned error: {status}"
+    verdict = box.verdict("default", error_message=error, http_status=status, stdout=said)
+    assert verdict["delay_ms"] == wait_ms
