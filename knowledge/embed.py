@@ -1,4 +1,4 @@
-"""Turns the knowledge files into C tables: embed.py causes|lines|programs|weights OUTPUT.c FILE..."""
+"""Makes C tables of the knowledge files: embed.py causes|lines|programs|weights OUTPUT.c FILE..."""
 import configparser
 import json
 import re

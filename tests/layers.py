@@ -1,4 +1,4 @@
-"""Checks that each folder of host/ includes only those above it, and that plugins see none of it."""
+"""Checks that each folder of host/ includes only those above it, and plugins none of it."""
 import re
 import sys
 from pathlib import Path

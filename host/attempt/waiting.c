@@ -90,12 +90,18 @@ void waiting_note_success(struct series *series, int64_t now_ms)
     waiter_succeed(series->waiter, started_ms(series, now_ms), now_ms);
 }
 
-static void tell_end(struct known_server *server)
+/* A probe may have run for long after its answer. */
+static void tell_end(struct known_server *server, int64_t now_ms)
 {
+    int64_t since_served_ms = now_ms - server->record.served_ms;
+    int64_t ended_ms = clock_wall_ms();
+
+    if (server->told == MULLIGAN_SERVER_DOWN && ended_ms - since_served_ms > server->told_ms)
+        ended_ms -= since_served_ms;
     journal_end_outage(&(struct outage_record){.server = server->name,
                                                .condition = server->told,
                                                .began_ms = server->told_ms,
-                                               .ended_ms = clock_wall_ms()});
+                                               .ended_ms = ended_ms});
 }
 
 /* An outage began with its first failure, some time before that was clear. */
@@ -124,7 +130,7 @@ bool waiting_tell(const struct series *series, int64_t now_ms)
             continue;
         is_back |= server->told == MULLIGAN_SERVER_DOWN;
         if (server->told)
-            tell_end(server);
+            tell_end(server, now_ms);
         server->told = condition;
         if (condition)
             tell_beginning(series, server, now_ms);

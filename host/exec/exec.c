@@ -179,8 +179,7 @@ static enum status attempt(struct exec *exec)
     const struct ending *ending = &job->ending;
     int number = job->attempt + 1;
     struct attempt_record record = journal_new_attempt(0, exec->spec.name, number, number);
-    string_array servers = {0};
-    char *server;
+    char *server = NULL;
 
     attempt_describe(job, &exec->series, exec->spec.name, number, tag_create(0));
     record.key = exec->key;
@@ -194,8 +193,7 @@ static enum status attempt(struct exec *exec)
     record.status = status_of_attempt(exec);
     hearing_finish(&exec->hearing);
     if (record.status == STATUS_FAILED)
-        servers_in_command(&servers, exec->spec.run, &variables);
-    server = servers_take_sole(&servers);
+        server = servers_sole_in_command(exec->spec.run, &variables);
     record.facts.server = server ? server : "";
     exec->hearing.failure = attempt_record_end(&record, job, &exec->series, &variables, NULL);
     free(server);

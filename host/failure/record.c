@@ -258,21 +258,6 @@ static void set_error(struct mulligan_failure *failure, string_array *pool, cons
         failure->error_type = keep(pool, found->type, TYPE_MAX);
 }
 
-/* Where a command names several, only the error can say which one it was. */
-static const char *find_server(string_array *pool, const struct mulligan_failure *failure)
-{
-    const char *named = failure->server;
-    string_array servers = {0};
-
-    if (!*named)
-        servers_in_command(&servers, failure->command, NULL);
-    if (servers.count == 1)
-        named = servers.items[0];
-    array_push(pool, servers_in_error(failure->error_message, named));
-    string_array_finish(&servers);
-    return array_last(pool);
-}
-
 struct mulligan_failure *failure_create(const struct mulligan_failure *facts,
                                         const struct ending *ending, const char *const *hints)
 {
@@ -315,7 +300,8 @@ struct mulligan_failure *failure_create(const struct mulligan_failure *facts,
             find_distant_exception(&found, &pool, &ending->out, &out);
     }
     set_error(&failure, &pool, cause, &found);
-    failure.server = find_server(&pool, &failure);
+    array_push(&pool, servers_in_error(failure.error_message, failure.server));
+    failure.server = array_last(&pool);
     result = complete(failure, &reading);
 
     string_array_finish(&pool);

@@ -187,3 +187,11 @@ char *servers_take_sole(string_array *servers)
     string_array_finish(servers);
     return sole;
 }
+
+char *servers_sole_in_command(const char *command, const struct variable_source *variables)
+{
+    string_array servers = {0};
+
+    servers_in_command(&servers, command, variables);
+    return servers_take_sole(&servers);
+}

@@ -14,6 +14,8 @@ NEVER_NULL char *servers_in_error(const char *message, const char *named);
 void servers_in_command(string_array *servers, const char *command,
                         const struct variable_source *variables);
 void servers_in_word(string_array *servers, const char *word);
+/* The one server that a command names, or NULL. The caller frees it. */
+char *servers_sole_in_command(const char *command, const struct variable_source *variables);
 /* Ends the list, and returns its item if it has just one. Else NULL. */
 char *servers_take_sole(string_array *servers);
 

@@ -2,6 +2,7 @@
 #include "replay/failure_json.h"
 
 #include "failure/record.h"
+#include "failure/servers.h"
 #include "report/json.h"
 #include "secrets/mask.h"
 #include "types/failure.h"
@@ -246,6 +247,7 @@ static struct mulligan_failure *overrule(struct mulligan_failure *failure, int t
 struct mulligan_failure *failure_from_json(const struct failure_source *source, int max_attempts)
 {
     size_t errors_before = source->errors->count;
+    char *named;
     struct mulligan_failure facts = failure_blank(), *failure = NULL;
     char *module = mask_text(read_text(source, "module"));
     char *server = mask_text(read_text(source, "server"));
@@ -274,6 +276,9 @@ struct mulligan_failure *failure_from_json(const struct failure_source *source, 
     facts.spent_ms = read_amount(source, "spent_ms", 0);
     facts.ended_ms = read_amount(source, "ended_ms", clock_wall_ms());
     facts.seed = read_seed(source, hash_number(hash_text(0, module), facts.attempt));
+    named = servers_sole_in_command(facts.command, NULL);
+    if (!*facts.server && named)
+        facts.server = named;
     if (source->errors->count == errors_before)
         failure = failure_create(&facts, &ending, NULL);
     if (failure)
@@ -282,6 +287,7 @@ struct mulligan_failure *failure_from_json(const struct failure_source *source, 
     free(error_types);
     free(module);
     free(server);
+    free(named);
     return failure;
 }
 

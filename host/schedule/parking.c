@@ -13,10 +13,15 @@
 static struct waiter *waiter_of(const struct schedule *schedule, uint32_t id)
 {
     const struct schedule_options *options = &schedule->options;
+    struct waiter *waiter;
 
     if (!options->waiter_of || schedule->stop >= STOP_CANCELLED)
         return NULL;
-    return options->waiter_of(options->data, id);
+    waiter = options->waiter_of(options->data, id);
+    /* A run that is to fail fast has no patience, but with its clean-ups. */
+    if (waiter && schedule->stop && !module_has_when(plan_module(schedule->plan, id)))
+        waiter->patience_ms = 0;
+    return waiter;
 }
 
 static struct server_queue *queue_for(struct schedule *schedule, const struct known_server *server)

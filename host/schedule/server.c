@@ -9,7 +9,9 @@
 #define PROBE_GAP_MAX_MS 30000
 #define OUTLIVES 3 /* times the longest failure */
 #define REQUEST_MS 1000
-#define RELAPSE_MS 10000
+#define LATEST_WEIGHT 0.1 /* of an answer, in down_share */
+#define THROTTLING_SHARE 0.45
+#define NO_THROTTLING_MS 5000 /* of failures alone */
 #define STALE_MS 60000
 
 enum mulligan_condition server_condition(const struct server *server)
@@ -96,8 +98,10 @@ struct ticket server_start(struct server *server, int64_t now_ms)
     ticket.is_probe = is_probed(&server->trouble);
     if (ticket.is_probe)
         send_probe(&server->trouble, now_ms);
-    if (ticket.paced && server->pace.rate == 0)
+    if (ticket.paced && server->pace.rate == 0) {
         server->throttles_as_down = false;
+        server->down_share = 0;
+    }
     return ticket;
 }
 
@@ -110,10 +114,10 @@ static void end_trouble(struct server *server, int64_t now_ms)
 {
     if (server->trouble.is_down) {
         server->back_ms = now_ms;
-        if (is_sure_outage(server))
+        if (is_sure_outage(server)) {
             server->surely_down_ms = now_ms;
-        else if (server->trouble.witnesses >= WITNESSES)
-            server->false_alarm_ms = now_ms;
+            server->down_share = 0;
+        }
     }
     server->trouble = (struct trouble){0};
 }
@@ -121,6 +125,7 @@ static void end_trouble(struct server *server, int64_t now_ms)
 void server_served(struct server *server, int64_t started_ms, int64_t now_ms)
 {
     server->served_ms = MAX(server->served_ms, started_ms);
+    server->down_share *= 1 - LATEST_WEIGHT;
     if (started_ms > server->closed_at_ms)
         server->closed_until_ms = 0;
     if (server->trouble.began_ms && started_ms >= server->trouble.first_failed_ms)
@@ -151,7 +156,26 @@ static void close_as_asked(struct server *server, const struct server_failure *f
     server->closed_until_ms = until_ms;
 }
 
-bool server_was_busy(struct server *server, const struct server_failure *failure)
+static bool has_refused_too_long(const struct server *server, int64_t now_ms)
+{
+    double turns_ms = WITNESSES * 1000 / server->pace.rate;
+
+    return now_ms > server->trouble.began_ms + MAX(NO_THROTTLING_MS, (int64_t)turns_ms);
+}
+
+/* What looked like throttling was the start of an outage. */
+static void take_for_outage(struct server *server, int64_t now_ms)
+{
+    server->throttles_as_down = false;
+    server->down_share = 0;
+    server->pace.rate = 0;
+    server->surely_down_ms = now_ms;
+    server->trouble.is_refusing = false;
+    server->trouble.is_down = true;
+    server->trouble.witnesses = WITNESSES;
+}
+
+enum refusal_news server_was_busy(struct server *server, const struct server_failure *failure)
 {
     struct trouble *trouble = &server->trouble;
     enum refusal_news news = pace_refused(&server->pace, &(struct refusal){
@@ -164,10 +188,10 @@ bool server_was_busy(struct server *server, const struct server_failure *failure
     if (trouble->is_down && failure->started_ms >= trouble->first_failed_ms)
         end_trouble(server, failure->now_ms);
     if (news == REFUSAL_IS_CHANCE)
-        return false;
+        return news;
     close_as_asked(server, failure);
     if (trouble->is_down || news == REFUSAL_IS_NO_NEWS)
-        return true;
+        return news;
     if (news == REFUSAL_BEGINS_RUN)
         *trouble = (struct trouble){0};
     note_failure(trouble, failure);
@@ -175,14 +199,9 @@ bool server_was_busy(struct server *server, const struct server_failure *failure
     trouble->began_ms = trouble->patience_from_ms =
         MAX(server->pace.refused_from_ms, server->served_ms);
     trouble->first_failed_ms = failure->now_ms;
-    return true;
-}
-
-static bool is_relapse(const struct server *server, int64_t now_ms)
-{
-    if (server->trouble.witnesses < WITNESSES || !server->false_alarm_ms)
-        return false;
-    return now_ms < server->false_alarm_ms + RELAPSE_MS;
+    if (server->throttles_as_down && has_refused_too_long(server, failure->now_ms))
+        take_for_outage(server, failure->now_ms);
+    return news;
 }
 
 /* Then it got through at first, and what it has met now is a new trouble. */
@@ -195,11 +214,26 @@ static bool has_outlived_trouble(const struct trouble *trouble,
            OUTLIVES * trouble->longest_failure_ms + REQUEST_MS;
 }
 
+/* Outages, and a few commands that always fail, are no sign of throttling. */
+static void note_down_share(struct server *server, const struct server_failure *failure)
+{
+    if (failure->ticket.is_probe || failure->started_ms <= server->surely_down_ms)
+        return;
+    if (!failure->seems_own || server->trouble.witnesses >= WITNESSES)
+        server->down_share += (1 - server->down_share) * LATEST_WEIGHT;
+}
+
 void server_was_down(struct server *server, const struct server_failure *failure)
 {
     struct trouble *trouble = &server->trouble;
     bool is_again;
 
+    note_down_share(server, failure);
+    if (!trouble->is_down && server->down_share > THROTTLING_SHARE && server->served_ms) {
+        server->throttles_as_down = true;
+        server_was_busy(server, failure);
+        return;
+    }
     /* What was under way in the last outage may take long to fail. */
     if (failure->started_ms < server->back_ms && !trouble->is_down)
         return;
@@ -212,11 +246,7 @@ void server_was_down(struct server *server, const struct server_failure *failure
     is_again = trouble->began_ms && failure->last_failed_ms >= trouble->began_ms;
     note_failure(trouble, failure);
     trouble->witnesses += !is_again;
-    if (!trouble->is_down && is_relapse(server, failure->now_ms)) {
-        server->throttles_as_down = true;
-        server_was_busy(server, failure);
-        return;
-    }
+    is_again &= !failure->seems_own;
     if (!trouble->is_down && (is_again || trouble->witnesses >= WITNESSES)) {
         trouble->is_down = true;
         trouble->probe_ms = MAX(failure->started_ms, trouble->began_ms);

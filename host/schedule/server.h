@@ -32,7 +32,7 @@ struct server {
     int64_t served_ms;      /* the latest start of an attempt that it has served */
     int64_t surely_down_ms; /* the latest time at which it was surely down for everyone */
     int64_t back_ms;        /* when it last came back */
-    int64_t false_alarm_ms; /* when it last served the first probe of an outage */
+    double down_share;      /* of its latest answers, outside sure outages */
     bool throttles_as_down; /* it says "down" when it is asked too often, as nginx does */
 };
 
@@ -47,6 +47,7 @@ struct server_failure {
     int64_t started_ms, now_ms;
     int64_t asked_ms;       /* the wait that it asks for, or 0 */
     int64_t last_failed_ms; /* when the same command failed on it before, or 0 */
+    bool seems_own;         /* then it makes an outage only together with others */
 };
 
 /* MULLIGAN_SERVER_UNKNOWN if commands go to it freely. */
@@ -62,7 +63,6 @@ int64_t server_failed_at_ms(int64_t started_ms, int64_t now_ms);
 struct ticket server_start(struct server *server, int64_t now_ms);
 void server_served(struct server *server, int64_t started_ms, int64_t now_ms);
 void server_was_down(struct server *server, const struct server_failure *failure);
-/* Returns false if the refusal was chance, and holds up nobody else. */
-bool server_was_busy(struct server *server, const struct server_failure *failure);
+enum refusal_news server_was_busy(struct server *server, const struct server_failure *failure);
 
 #endif

@@ -87,8 +87,10 @@ struct known_server *waiter_blocker(const struct waiter *waiter, int64_t now_ms)
 
 int waiter_place(const struct waiter *waiter, const struct server *server)
 {
-    /* One refusal is chance, and costs it no place. */
-    return server->trouble.is_down ? waiter->uncounted : waiter->times_held / 2;
+    if (server->trouble.is_down)
+        return waiter->uncounted;
+    /* One refusal is chance, and costs it no place. Nor do any while its deadline runs. */
+    return waiter->latest_ms == NEVER ? waiter->times_held / 2 : 0;
 }
 
 bool waiter_sees_comeback(const struct waiter *waiter)
@@ -174,12 +176,19 @@ static bool excuse(struct waiter *waiter, struct server_use *use,
     return true;
 }
 
-/* Its last failure has proved to be its own, and this one is like it. */
-static bool is_own_again(const struct server_use *use, const struct waiter_failure *failure)
+/* Returns whether the server holds the command up. */
+static bool weigh_busy(struct waiter *waiter, struct server_use *use,
+                       const struct waiter_failure *failure, const struct server_failure *news)
 {
-    const struct server *server = &use->server->record;
+    enum refusal_news refusal;
 
-    return use->is_own && use->last_error == failure->error && !server->trouble.is_down;
+    excuse(waiter, use, failure);
+    /* It has made everyone wait once, and then they got through. So the wait is its own. */
+    if (use->has_closed_server && has_served_others(use))
+        return false;
+    refusal = server_was_busy(&use->server->record, news);
+    use->has_closed_server = refusal == REFUSAL_BEGINS_RUN && failure->asked_ms;
+    return refusal != REFUSAL_IS_CHANCE;
 }
 
 static struct wait weigh(struct waiter *waiter, struct server_use *use,
@@ -190,7 +199,8 @@ static struct wait weigh(struct waiter *waiter, struct server_use *use,
                                   .started_ms = failure->started_ms,
                                   .now_ms = failure->now_ms,
                                   .asked_ms = failure->asked_ms,
-                                  .last_failed_ms = use->last_failed_ms};
+                                  .last_failed_ms = use->last_failed_ms,
+                                  .seems_own = use->is_own && use->last_error == failure->error};
     struct wait backoff = {.kind = has_served_others(use) ? WAIT_OWN : WAIT_NONE,
                            .backoff_step = use->lone_failures};
     bool is_held;
@@ -198,14 +208,13 @@ static struct wait weigh(struct waiter *waiter, struct server_use *use,
     if (!failure->condition)
         return backoff;
     if (failure->condition == MULLIGAN_SERVER_BUSY || server->throttles_as_down) {
-        is_held = server_was_busy(server, &news);
-        excuse(waiter, use, failure);
-    } else if (is_own_again(use, failure)) {
-        /* With nobody else left to tell, it may yet be an outage: it gets the whole back-off. */
-        return backoff.kind == WAIT_OWN ? backoff : (struct wait){.kind = WAIT_NONE};
+        is_held = weigh_busy(waiter, use, failure, &news);
     } else {
         server_was_down(server, &news);
         is_held = server->trouble.is_down || server->throttles_as_down;
+        /* With nobody else left to tell, it may yet be an outage: it gets the whole back-off. */
+        if (news.seems_own && !is_held)
+            return backoff.kind == WAIT_OWN ? backoff : (struct wait){.kind = WAIT_NONE};
         use->is_own = false;
         use->is_suspect = excuse(waiter, use, failure);
     }

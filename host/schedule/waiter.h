@@ -36,9 +36,10 @@ struct server_use {
     int64_t last_failed_ms;   /* or 0 */
     int64_t last_started_ms;  /* of that attempt */
     uint64_t last_error;
-    bool is_suspect;   /* that failure is excused, unless the server turns out to serve others */
-    bool is_own;       /* it has turned out so */
-    int lone_failures; /* in a row, with nobody served between them */
+    bool is_suspect; /* that failure is excused, unless the server turns out to serve others */
+    bool is_own;     /* it has turned out so */
+    bool has_closed_server; /* its last refusal did */
+    int lone_failures;      /* in a row, with nobody served between them */
 };
 
 /* Set the first four, and leave the rest zero. */

@@ -148,6 +148,8 @@ static void show_step(struct buf *out, const struct command_step *step)
             else
                 buf_putc(out, (char)(*at == WORD_VARIABLE ? '$' : *at));
     }
+    if (!out->data)
+        return;
     text_flatten(out->data);
     buf_resize(out, strlen(out->data));
     if (text_prefix(out->data, SHOWN_MAX) < out->length) {
@@ -163,7 +165,8 @@ static void refuse(struct mulligan_decision *decision, const struct command_step
 
     show_step(&shown, step);
     decision->action = MULLIGAN_FAIL;
-    snprintf(decision->reason, sizeof decision->reason, "%s: %s (%s)", what, shown.data, advice);
+    snprintf(decision->reason, sizeof decision->reason, "%s: %s (%s)", what, buf_text(&shown),
+             advice);
     buf_finish(&shown);
 }
 

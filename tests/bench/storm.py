@@ -65,7 +65,8 @@ def download(root: Path, scene: Scene, setup: Setup) -> Result:
     requests = site.admitted.total() + turned_away
     if not requests:
         raise RuntimeError(f"{setup.command} made no request:\n{(folder / 'printed').read_text()}")
-    return Result(setup, site.intact(folder / "got"), requests, turned_away + site.wasted(), seconds)
+    in_vain = turned_away + site.wasted()
+    return Result(setup, site.intact(folder / "got"), requests, in_vain, seconds)
 
 
 def count_recoverable(scene: Scene) -> int:

@@ -1,4 +1,4 @@
-"""A loopback file server with seeded faults, a rate limit and outages, which counts what it is asked."""
+"""A loopback file server with seeded faults, a rate limit and outages. It counts requests."""
 import random
 import threading
 import time

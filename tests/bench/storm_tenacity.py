@@ -1,7 +1,7 @@
 """storm_tenacity.py URL JOBS ATTEMPTS WAIT PACE: downloads the files in `names`, with tenacity.
 
-WAIT is the seconds between attempts, or 0 for a doubling back-off. PACE is the least seconds between
-any two requests. It heeds Retry-After, and does not retry a 404.
+WAIT is the seconds between attempts, or 0 for a doubling back-off. PACE is the least seconds
+between any two requests. It heeds Retry-After, and does not retry a 404.
 """
 import sys
 import threading
@@ -21,16 +21,17 @@ def may_pass(error: BaseException) -> bool:
     return not isinstance(error, HTTPError) or error.code != 404
 
 
-def choose_wait(state: tenacity.RetryCallState) -> float:
-    error = state.outcome.exception() if state.outcome else None
-    if isinstance(error, HTTPError) and "Retry-After" in error.headers:
-        return float(error.headers["Retry-After"])
-    return WAIT or tenacity.wait_exponential(max=30)(state)
+class Wait(tenacity.wait.wait_base):
+    def __call__(self, state: tenacity.RetryCallState) -> float:
+        error = state.outcome.exception() if state.outcome else None
+        if isinstance(error, HTTPError) and "Retry-After" in error.headers:
+            return float(error.headers["Retry-After"])
+        return WAIT or tenacity.wait_exponential(max=30)(state)
 
 
 @tenacity.retry(
     retry=tenacity.retry_if_exception(may_pass),
-    wait=choose_wait,
+    wait=Wait(),
     stop=tenacity.stop_after_attempt(int(ATTEMPTS)),
 )
 def fetch(name: str) -> None:

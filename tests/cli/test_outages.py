@@ -77,7 +77,8 @@ def test_after_the_patience_each_gets_one_last_attempt(box, web):
 def test_only_the_server_that_is_down_is_waited_for(box, web):
     with Server() as other:
         other.replies["*"] = UP
-        rows = [f"{name}{n},{url}" for name, url in (("a", web.url), ("b", other.url)) for n in range(9)]
+        sites = {"a": web.url, "b": other.url}
+        rows = [f"{name}{n},{url}" for name, url in sites.items() for n in range(9)]
         box.write("files.csv", "name,site\n" + "\n".join(rows))
         box.plan(
             """
@@ -113,7 +114,8 @@ def test_a_family_stands_for_a_server_that_has_no_name(box, web):
 def test_a_failure_among_successes_is_the_commands_own(box, web, status):
     web.replies.update({"*": UP, "/f0": [Reply(status)]})
     fetch(box, 60)
-    box.write("home/.config/mulligan/default.ini", box.read("home/.config/mulligan/default.ini").replace("5ms", "200ms"))
+    chain = "home/.config/mulligan/default.ini"
+    box.write(chain, box.read(chain).replace("5ms", "200ms"))
     result = box.run(status=1)
     assert web.count("/f0") == 4 and result["outages"] == []
 
@@ -217,7 +219,8 @@ def test_a_name_that_has_never_resolved_is_no_outage(box):
     assert box.run(status=1)["modules"]["b"]["attempt_count"] == 4
 
     box.write("get", "#!/bin/sh\n", 0o755)
-    box.plan(f"[plan]\nchain = default\n[module a]\nrun = ./get https://files.invalid/a\n{get}patience = 1s")
+    reach = "[module a]\nrun = ./get https://files.invalid/a\n"
+    box.plan(f"[plan]\nchain = default\n{reach}{get}patience = 1s")
     assert [outage["server"] for outage in box.run(status=1)["outages"]] == ["files.invalid:443"]
 
 
@@ -263,7 +266,8 @@ def test_a_signal_ends_the_wait_for_a_first_attempt(box, web):
 
 def test_an_exec_within_a_probe_does_not_wait_for_it(box, web):
     inner = "mulligan exec --max-attempts 1 -- curl -fsS $URL"
-    outer = box.start("exec", "-c", f"echo ${{MULLIGAN_PROBE-no}} >> seen; [ -e go ] || curl -fsS $URL; {inner}")
+    script = "echo ${MULLIGAN_PROBE-no} >> seen; [ -e go ] || curl -fsS $URL"
+    outer = box.start("exec", "-c", f"{script}; {inner}")
     await_line(box, " is down")
     web.replies["*"] = UP
     box.write("go", "")
@@ -286,7 +290,8 @@ def test_a_port_that_nobody_listens_on(box):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         name = "{}:{}".format(*closed.getsockname())
-        said = box("exec", "--patience=1s", "--", "curl", "-sS", f"http://me:hunter22@{name}", status=7).stderr
+        get = f"curl -sS http://me:hunter22@{name}"
+        said = box("exec", "--patience=1s", "-c", get, status=7).stderr
     assert f"mulligan: {name} is down" in said and "hunter22" not in said
 
 
@@ -381,3 +386,41 @@ def test_the_wait_that_is_asked_for(box, status, said, wait_ms):
     error = f"curl: (22) The requested URL returned error: {status}"
     verdict = box.verdict("default", error_message=error, http_status=status, stdout=said)
     assert verdict["delay_ms"] == wait_ms
+
+
+@pytest.mark.parametrize("run", ['./get "$n"', 'curl -fsS $OTHER; curl -fsS "$site/$n" > "$n"'])
+def test_a_healthy_server_does_not_hide_anothers_outage(box, web, run):
+    with Server() as other:
+        other.replies["*"] = UP
+        box.env["OTHER"] = other.url
+        rows = [f"f{n},{other.url if n % 2 else web.url}" for n in range(12)]
+        box.write("files.csv", "n,site\n" + "\n".join(rows))
+        get = 'exec curl -fsS "$(grep "^$1," files.csv | cut -d, -f2)" -o "$1"'
+        box.write("get", f"#!/bin/sh\n{get}\n", 0o755)
+        box.chain(policy("http", "http"), max_attempts=4, backoff="500ms", patience="1h")
+        table = "[table files]\nfile = files.csv\nkey = n\n"
+        module = f"[module fetch]\nforeach = files\noutputs = ${{n}}\nrun = {run}\n"
+        box.plan(f"[plan]\nchain = chain.ini\njobs = 4\n{table}{module}")
+        host = box.start("run")
+        await_line(box, " is down")
+        asked = len(web.requests)
+        wait_for(lambda: len(web.requests) >= asked + 3)
+        web.replies["*"] = UP
+        assert host.wait() == 0
+
+
+def test_one_file_that_is_always_refused_closes_the_server_once(box, web):
+    web.replies.update({"*": UP, "/f0": [Reply(429, headers={"Retry-After": n}) for n in (1, 999)]})
+    late = "[ $MULLIGAN_ATTEMPT = 1 ] || until [ -e f9 ]; do sleep 0.01; done"
+    after = "[module late]\nafter = gate\nrun = curl -fsS $URL/late > late\n"
+    gate = "[module gate]\nrun = until grep -q 'retry in 16m' host.log; do sleep 0.01; done\n"
+    fetch(box, 10, run=f'{late}; curl -fsS -D - "$URL/$n" -o "$n"', more=after + gate)
+    box.start("run")
+    box.await_file("late")
+
+
+def test_fail_fast_ends_the_waiting(box, web):
+    bad = "[module bad]\nrun = until grep -q 'is down' host.log; do sleep 0.01; done; false"
+    fetch(box, 2, more=bad)
+    assert box.start("run", "--fail-fast").wait() == 1
+    assert len(web.requests) < 12
