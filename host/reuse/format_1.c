@@ -223,30 +223,6 @@ static char *compare_named_needs(const struct snapshot *snapshot, const struct m
     return why;
 }
 
-static char *compare_key(struct snapshot *snapshot, struct old_key old, bool has_ended)
-{
-    const struct reuse *reuse = snapshot->reuse;
-    const struct module *module = plan_module(reuse->plan, snapshot->id);
-    char *why;
-
-    if (old.command != hash_command(reuse->plan, module))
-        return xstrdup("its command, validator or shell changed");
-    if (old.context != hash_context(reuse->plan))
-        return xstrdup("the context changed");
-    if (old.outputs != hash_outputs(module))
-        return xstrdup("its list of outputs changed");
-    why = compare_code(snapshot, old.script, has_ended);
-    if (!why)
-        why = compare_named_needs(snapshot, module);
-    if (why)
-        return why;
-    if (!have_content(snapshot, module->inputs, SCAN_INPUT, old.inputs))
-        return xstrdup("an input changed");
-    if (old.needs != hash_needs(snapshot, module))
-        return xstrdup("a prerequisite gave other outputs, or has none and ran");
-    return NULL;
-}
-
 /* When the attempt began that the record describes. */
 static int64_t started_ms(struct ledger *ledger, const struct module_record *record)
 {
@@ -272,6 +248,47 @@ static bool is_written_by_runs(const struct snapshot *snapshot, const char *path
     if (stat(path, &info) != 0 || !ledger_was_running_at(ledger, written_ms(&info)))
         return false;
     return written_ms(&info) + FILE_CLOCK_LAG_MS >= started_ms(ledger, record);
+}
+
+static char *find_newer_file(const struct snapshot *snapshot)
+{
+    struct stat info;
+
+    array_each (source, &snapshot->sources) {
+        if (source->kind != PART_FILE || stat(source->spelling, &info) != 0 ||
+            !S_ISREG(info.st_mode))
+            continue;
+        if (written_ms(&info) > record_of(snapshot)->ended_ms &&
+            !is_written_by_runs(snapshot, source->path))
+            return xasprintf("the file %s is newer than its last success", source->path);
+    }
+    return NULL;
+}
+
+static char *compare_key(struct snapshot *snapshot, struct old_key old, bool has_ended)
+{
+    const struct reuse *reuse = snapshot->reuse;
+    const struct module *module = plan_module(reuse->plan, snapshot->id);
+    char *why;
+
+    if (old.command != hash_command(reuse->plan, module))
+        return xstrdup("its command, validator or shell changed");
+    if (old.context != hash_context(reuse->plan))
+        return xstrdup("the context changed");
+    if (old.outputs != hash_outputs(module))
+        return xstrdup("its list of outputs changed");
+    why = compare_code(snapshot, old.script, has_ended);
+    if (!why && has_ended)
+        why = find_newer_file(snapshot);
+    if (!why)
+        why = compare_named_needs(snapshot, module);
+    if (why)
+        return why;
+    if (!have_content(snapshot, module->inputs, SCAN_INPUT, old.inputs))
+        return xstrdup("an input changed");
+    if (old.needs != hash_needs(snapshot, module))
+        return xstrdup("a prerequisite gave other outputs, or has none and ran");
+    return NULL;
 }
 
 static void store(struct reuse *reuse, struct module_record *record, part_array *parts)

@@ -81,12 +81,16 @@ def test_what_has_changed_runs_too(old, change, reruns):
     assert (ran(old), ran(old)) == (reruns + ["bad"], [])
 
 
-def test_what_the_record_does_not_cover_is_unchanged_unless_it_is_newer_code(old):
+def test_what_the_record_does_not_cover_is_unchanged_unless_it_is_newer(old):
     for name in "filter.sh", "notes":
         os.utime(old.write(name, "cat\n"), old.later)
-    assert "filter.sh" in why(old, "joint")
-    assert ran(old) == ["joint", "bad"]
-    old.write("notes", "from now on it counts")
+    assert "filter.sh is newer" in why(old, "joint") and "notes is newer" in why(old, "stamp")
+    assert ran(old) == ["joint", "stamp", "load:1", "load:2", "bad"]
+
+
+def test_a_file_that_was_not_newer_counts_from_then_on(old):
+    assert ran(old) == ["bad"]
+    old.write("notes", "edited")
     assert "stamp" in ran(old)
 
 
