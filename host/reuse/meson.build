@@ -3,6 +3,7 @@ host_sources += files(
   'changes.c',
   'check.c',
   'format_1.c',
+  'links.c',
   'orphans.c',
   'ownership.c',
   'parts.c',

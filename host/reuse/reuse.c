@@ -100,6 +100,7 @@ void reuse_finish(struct reuse *reuse)
     free(reuse->shared.items);
     arena_finish(&reuse->shared_ids);
     table_finish(&reuse->announced);
+    table_finish(&reuse->linked);
     arena_finish(&reuse->arena);
     temporaries_finish(reuse);
     digest_cache_clear();

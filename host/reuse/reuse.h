@@ -66,6 +66,7 @@ struct reuse {
     struct arena shared_ids;
 
     struct table announced; /* paths that a notice has named */
+    struct table linked;    /* real paths that outputs link to, and the folders above those */
     struct arena arena;
     struct temporary_readers *readers; /* see temporaries.h */
 };

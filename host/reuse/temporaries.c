@@ -1,6 +1,7 @@
 /* Counts the readers of each temporary output. A join counts as one reader while it has any. */
 #include "reuse/temporaries.h"
 
+#include "reuse/links.h"
 #include "util/clock.h"
 #include "util/path.h"
 #include "util/tree_walk.h"
@@ -34,6 +35,8 @@ static bool dispose_of(struct reuse *reuse, const struct module_record *record, 
 {
     if (!path_exists(path))
         return true;
+    if (links_lead_to(reuse, path))
+        return false;
     if (record->state.is_irreplaceable || !is_recorded(reuse, path, part))
         return false;
     if (tree_remove(path))
@@ -85,11 +88,21 @@ void temporaries_delete_freed(struct reuse *reuse)
     reuse->readers->freed.count = 0;
 }
 
+static bool is_reader(const struct module *module)
+{
+    array_each (edge, &module->needs)
+        if (edge->kinds & EDGE_TEMPORARIES)
+            return true;
+    return module->temporaries.count > 0;
+}
+
 /* change is 1 or -1. */
 static void count_reader(struct reuse *reuse, uint32_t id, int change)
 {
     const struct module *module = plan_module(reuse->plan, id);
 
+    if (change < 0 && is_reader(module))
+        links_note(reuse, module);
     count_list(reuse, &module->temporaries, change);
     array_each (edge, &module->needs) {
         uint32_t *readers = &reuse->readers->of_join[edge->node];

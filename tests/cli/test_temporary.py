@@ -168,3 +168,18 @@ def test_a_reader_that_is_skipped_does_not_keep_it(box):
     box("run", status=1)
     (box / "flags/a").unlink()
     assert box.ran() == ["a"] and box.read("saved") == "1\n" and files(box, "t") == []
+
+
+@pytest.mark.parametrize(
+    "link, read",
+    [
+        ("ln -s t/x out", "out"),
+        ("ln -s $PWD/t/x out", "out"),
+        ("mkdir -p out/a; ln -sr t/x out/a/b", "out/a/b"),
+    ],
+)
+def test_one_that_an_output_links_to_is_kept(box, link, read):
+    make = section("make", "echo data > t/x; echo other > t/y", temporary="t/x t/y")
+    write_plan(box, make, section("publish", f"cat t/y; {link}", inputs="t/x", outputs="out"))
+    assert (box.ran(), box.ran(), box.ran("make")) == (["make", "publish"], [], [])
+    assert (box.read(read), files(box, "t")) == ("data\n", ["x"])
