@@ -1,5 +1,6 @@
 host_sources += files(
   'aside.c',
+  'database_logs.c',
   'digest_cache.c',
   'file_content.c',
   'ignore.c',

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "outputs/database_logs.h"
 #include "util/path.h"
 
 #define DISPLACED_SHOWN 10
@@ -24,11 +25,43 @@ static void count_move(struct reuse *reuse, enum shelf shelf, const struct part 
     }
 }
 
-static char *move_one_away(struct reuse *reuse, const struct part *output)
+/* A log that is an output by itself is moved as one. */
+static void set_logs_aside(struct reuse *reuse, const char *database, enum shelf shelf,
+                           const part_array *parts)
+{
+    string_array logs = {0};
+
+    database_logs_find(&logs, database);
+    array_each (log, &logs)
+        if (!parts_find(parts, part_id(PART_OUTPUT, *log)))
+            aside_put(&reuse->aside, shelf, *log);
+    string_array_finish(&logs);
+}
+
+/* Those that wait on the shelf "previous" go to another shelf, or with SHELVES back in place. */
+static void move_previous_logs(struct reuse *reuse, const char *database, enum shelf shelf,
+                               const part_array *parts)
+{
+    string_array logs = {0};
+
+    database_logs_name(&logs, database);
+    array_each (log, &logs) {
+        if (parts_find(parts, part_id(PART_OUTPUT, *log)))
+            continue;
+        if (shelf == SHELVES)
+            aside_put_back(&reuse->aside, SHELF_PREVIOUS, *log);
+        else
+            aside_reshelve(&reuse->aside, SHELF_PREVIOUS, shelf, *log);
+    }
+    string_array_finish(&logs);
+}
+
+static char *move_one_away(struct reuse *reuse, const struct part *output, const part_array *parts)
 {
     const char *path = output->name;
 
     if (output->flags & OUTPUT_HAD_PREVIOUS) {
+        set_logs_aside(reuse, path, SHELF_PREVIOUS, parts);
         if (!aside_put(&reuse->aside, SHELF_PREVIOUS, path) && errno != ENOENT)
             return xasprintf("cannot move the output %s aside: %m", path);
     } else if (path_exists(path) && rmdir(path) != 0) {
@@ -36,6 +69,7 @@ static char *move_one_away(struct reuse *reuse, const struct part *output)
         if (!aside_put(&reuse->aside, SHELF_KEPT, path))
             return xasprintf("cannot move the output %s aside: %m", path);
         count_move(reuse, SHELF_KEPT, NULL);
+        set_logs_aside(reuse, path, SHELF_KEPT, parts);
     }
     return NULL;
 }
@@ -48,7 +82,7 @@ char *shelving_clear_way(struct reuse *reuse, const struct module_record *record
     parts_unpack(&parts, record->open_parts);
     array_each (part, &parts)
         if (part->kind == PART_OUTPUT && !problem)
-            problem = move_one_away(reuse, part);
+            problem = move_one_away(reuse, part, &parts);
     free(parts.items);
     return problem;
 }
@@ -63,27 +97,13 @@ void shelving_retire_previous(struct reuse *reuse, const struct module_record *r
 
         if (part->kind != PART_OUTPUT || !(part->flags & OUTPUT_HAD_PREVIOUS))
             continue;
+        move_previous_logs(reuse, part->name, SHELF_KEPT, &parts);
         if (aside_reshelve(&reuse->aside, SHELF_PREVIOUS, shelf, part->name)) {
             count_move(reuse, shelf, part);
             reuse->report.bytes += part->bytes;
         }
     }
     free(parts.items);
-}
-
-/* SQLite would apply the log that a failed attempt left to whichever database is there next. */
-static void set_database_logs_aside(struct reuse *reuse, const char *output, enum shelf shelf,
-                                    const part_array *parts)
-{
-    static const char *const endings[] = {"-wal", "-shm", "-journal"};
-
-    for (size_t i = 0; i < LENGTH(endings); i++) {
-        char *path = xasprintf("%s%s", output, endings[i]);
-
-        if (!parts_find(parts, part_id(PART_OUTPUT, path)))
-            aside_put(&reuse->aside, shelf, path);
-        free(path);
-    }
 }
 
 static void restore_one(struct reuse *reuse, const struct part *output, enum shelf shelf,
@@ -93,20 +113,24 @@ static void restore_one(struct reuse *reuse, const struct part *output, enum she
     bool had_previous = output->flags & OUTPUT_HAD_PREVIOUS;
 
     /* Then it was never moved, or is back already. */
-    if (had_previous && !aside_has(&reuse->aside, SHELF_PREVIOUS, path))
+    if (had_previous && !aside_has(&reuse->aside, SHELF_PREVIOUS, path)) {
+        move_previous_logs(reuse, path, SHELVES, parts);
         return;
+    }
+    set_logs_aside(reuse, path, SHELF_KEPT, parts);
     if (path_exists(path)) {
         if (!aside_put(&reuse->aside, shelf, path)) {
             reuse_notice(reuse, "cannot move the output %s aside: %m", path);
             return;
         }
         count_move(reuse, shelf, NULL);
-        set_database_logs_aside(reuse, path, SHELF_KEPT, parts);
     }
-    if (had_previous && aside_put_back(&reuse->aside, SHELF_PREVIOUS, path))
+    if (had_previous && aside_put_back(&reuse->aside, SHELF_PREVIOUS, path)) {
+        move_previous_logs(reuse, path, SHELVES, parts);
         reuse->report.put_back++;
-    else if (had_previous)
+    } else if (had_previous) {
         reuse_notice(reuse, "cannot put the earlier %s back: %m", path);
+    }
 }
 
 void shelving_restore_previous(struct reuse *reuse, const struct module_record *record,

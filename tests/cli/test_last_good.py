@@ -159,3 +159,28 @@ def test_an_output_folder_that_is_deeper_than_a_path_can_spell(box):
         assert not list((box / ".mulligan").glob("*/aside/replaced-*"))
     finally:
         box.shell("rm -rf out .mulligan")  # too deep for pytest's own tidying
+
+
+def test_a_file_that_is_only_named_like_a_log_is_not_moved(box):
+    box.plan("[module m]\noutputs = lab\nrun = echo half > lab; false")
+    for ending in "journal", "wal", "shm":
+        box.write(f"lab-{ending}", "my notes")
+    box.run(status=1)
+    assert [box.read(f"lab-{ending}") for ending in ("journal", "wal", "shm")] == ["my notes"] * 3
+
+
+def test_a_database_comes_back_with_its_own_log(box):
+    # It ends without a checkpoint, so the table is only in the log.
+    box.write(
+        "fill.py",
+        """
+        import os, sqlite3, sys
+        base = sqlite3.connect("base", isolation_level=None)
+        base.executescript(f"PRAGMA journal_mode = wal; CREATE TABLE t AS SELECT {sys.argv[1]} n")
+        os._exit(int(sys.argv[1]))
+        """,
+    )
+    box.plan("[params]\nn = 0\n[module m]\noutputs = base\nrun = python3 fill.py $n")
+    box.run()
+    box.run("--set", "n=1", status=1)
+    assert box.shell("sqlite3 base 'SELECT n FROM t'").stdout == "0\n"
