@@ -291,6 +291,26 @@ static bool has_same_outputs(struct replacement *replacement, const struct modul
     return is_same && recorded_outputs == outputs->count;
 }
 
+/* Then what gathers them gets another list, though each has the same content. */
+static bool has_reordered_outputs(const struct replacement *replacement,
+                                  const struct module_record *earlier)
+{
+    uint64_t id = part_id(PART_OUTPUT_LIST, "");
+    part_array recorded = {0};
+    const struct part *old;
+    bool is_reordered = false;
+
+    if (!earlier || replacement->snapshot.outputs.count < 2)
+        return false;
+    records_unpack(earlier, &recorded);
+    old = parts_find(&recorded, id);
+    array_each (part, &replacement->snapshot.parts)
+        if (old && part->id == id)
+            is_reordered = !digest_equal(old->digest, part->digest);
+    free(recorded.items);
+    return is_reordered;
+}
+
 /* Chooses what those that need the module see of it. */
 static void set_result(struct replacement *replacement, uint64_t tag)
 {
@@ -305,7 +325,10 @@ static void set_result(struct replacement *replacement, uint64_t tag)
         bytes += output->tree.bytes;
     }
     /* Empty outputs say nothing, so each time that the work is done gives a new result. */
-    if ((bytes || !has_worked) && earlier && has_same_outputs(replacement, earlier)) {
+    if (has_reordered_outputs(replacement, earlier)) {
+        record->result = digest_mix(content, &tag, sizeof tag);
+        record->result_kind = bytes ? RESULT_OF_CONTENT : RESULT_OF_ATTEMPT;
+    } else if ((bytes || !has_worked) && earlier && has_same_outputs(replacement, earlier)) {
         record->result = earlier->result;
         record->result_kind = earlier->result_kind;
     } else if (bytes) {

@@ -163,3 +163,10 @@ def test_what_is_needed_in_another_way_too_is_not_tolerated(box, keys):
     write_plan(box, ALIGN, MERGE, joint(tolerate=1, **keys))
     box.write("flags/A1", "")
     assert statuses(box, status=1)["joint"] == "blocked"
+
+
+def test_outputs_in_another_order_are_gathered_again(box):
+    for outputs, expected in ("${s}.1 ${s}.2", ["1", "2"]), ("${s}.2 ${s}.1", ["2", "1"]):
+        make = section("a", "echo 1 > $s.1; echo 2 > $s.2", foreach="s in x", outputs=outputs)
+        write_plan(box, make, section("g", "xargs cat < $l > g", gather_l="a", outputs="g"))
+        assert (box.ran(), box.lines("g"), box.ran()) == (["a:x", "g"], expected, [])
