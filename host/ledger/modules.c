@@ -42,7 +42,7 @@ bool ledger_next_module_record(struct cursor *cursor, struct module_record *reco
     record->result = column_digest(cursor, "result");
     record->result_kind = column_choice(cursor, "result_kind", result_kind_names);
     record->parts.data = column_blob(cursor, "parts", &record->parts.size);
-    if (record_state_is_open(record->state)) {
+    if (record_state_is_open(record->state) || record->state.is_held) {
         record->open_run = column_or_zero(cursor, "open_run");
         record->open_started_ms = column_or_zero(cursor, "open_started_ms");
         record->open_attempt = (int)column_or_zero(cursor, "open_attempt");

@@ -30,7 +30,7 @@ struct module_record {
     enum result_kind result_kind;
     struct packed_parts parts; /* its key and its outputs */
 
-    /* While an attempt is open. */
+    /* While an attempt is open, or has left the module held. */
     int64_t open_run, open_started_ms;
     int open_attempt;
     struct packed_parts open_parts;

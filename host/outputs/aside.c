@@ -172,12 +172,16 @@ struct location_on_shelf {
 static struct location_on_shelf find_in(const struct aside *aside, const char *store,
                                         enum shelf shelf, const char *output)
 {
-    char *place = place_in(aside, store, shelf, output);
+    char *first = place_in(aside, store, shelf, output), *next = xstrdup(first), *place = NULL;
 
-    if (path_exists(place))
-        return (struct location_on_shelf){.store = xstrdup(store), .place = place};
-    free(place);
-    return (struct location_on_shelf){0};
+    for (int copy = 2; path_exists(next); copy++) {
+        free(place);
+        place = next;
+        next = xasprintf("%s~%d", first, copy);
+    }
+    free(next);
+    free(first);
+    return (struct location_on_shelf){.store = place ? xstrdup(store) : NULL, .place = place};
 }
 
 static struct location_on_shelf find(const struct aside *aside, enum shelf shelf,

@@ -28,7 +28,8 @@ struct aside {
 
 bool aside_put(const struct aside *aside, enum shelf shelf, const char *output);
 
-/* These are for SHELF_PREVIOUS and SHELF_ORPHANS, which hold one version of an output at most. */
+/* SHELF_PREVIOUS and SHELF_ORPHANS hold one version of an output. Of others, these take the last.
+ */
 bool aside_has(const struct aside *aside, enum shelf shelf, const char *output);
 /* Nothing may lie at the output's path. */
 bool aside_put_back(const struct aside *aside, enum shelf shelf, const char *output);

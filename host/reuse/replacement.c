@@ -395,6 +395,31 @@ void replacement_succeed(struct replacement *replacement, uint64_t tag, bool is_
     free(parts.items);
 }
 
+const char *replacement_take_leftovers(struct replacement *replacement)
+{
+    struct reuse *reuse = replacement->snapshot.reuse;
+    const struct module_record *record = record_of(replacement);
+    const char *earlier = NULL;
+    part_array recorded = {0};
+
+    records_unpack(record, &recorded);
+    array_each (output, &replacement->snapshot.outputs) {
+        const struct part *old = parts_find(&recorded, part_id(PART_OUTPUT, output->path));
+        bool is_earlier = old && output->tree.status == SCAN_OK &&
+                          digest_equal(old->digest, output->tree.content);
+
+        /* Anything else is what the user has put there. */
+        if (earlier || (!is_earlier && output->tree.status != SCAN_MISSING))
+            continue;
+        if (!shelving_take_leftover(reuse, record, output->path) && is_earlier &&
+            output->tree.bytes)
+            earlier = output->path;
+    }
+    free(recorded.items);
+    reuse_files_changed(reuse);
+    return earlier;
+}
+
 void replacement_adopt(struct replacement *replacement, uint64_t tag)
 {
     part_array parts = {0}, recorded = {0};

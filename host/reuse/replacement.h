@@ -54,6 +54,12 @@ void replacement_succeed(struct replacement *replacement, uint64_t tag, bool is_
 enum attempt_end { ATTEMPT_NEVER_STARTED, ATTEMPT_FAILED, ATTEMPT_STOPPED };
 void replacement_fail(struct replacement *replacement, enum attempt_end end);
 
+/*
+ * For --adopt of a held module, whose earlier outputs have been put back: brings back what its
+ * stopped attempt left instead. Returns the path of an earlier output that it cannot replace, or
+ * NULL.
+ */
+const char *replacement_take_leftovers(struct replacement *replacement);
 /* For --adopt, after replacement_end(): records the outputs that are there as the result. */
 void replacement_adopt(struct replacement *replacement, uint64_t tag);
 

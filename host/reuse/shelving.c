@@ -144,3 +144,24 @@ void shelving_restore_previous(struct reuse *reuse, const struct module_record *
             restore_one(reuse, part, for_leftovers, &parts);
     free(parts.items);
 }
+
+bool shelving_take_leftover(struct reuse *reuse, const struct module_record *record,
+                            const char *output)
+{
+    struct aside then = reuse->aside;
+    string_array logs = {0};
+
+    then.run = record->open_run;
+    if (!aside_has(&then, SHELF_KEPT, output))
+        return false;
+    set_logs_aside(reuse, output, SHELF_KEPT, &(part_array){0});
+    if (aside_put(&reuse->aside, SHELF_KEPT, output))
+        count_move(reuse, SHELF_KEPT, NULL);
+    if (!aside_put_back(&then, SHELF_KEPT, output))
+        return false;
+    database_logs_name(&logs, output);
+    array_each (log, &logs)
+        aside_put_back(&then, SHELF_KEPT, *log);
+    string_array_finish(&logs);
+    return true;
+}

@@ -11,5 +11,11 @@ void shelving_retire_previous(struct reuse *reuse, const struct module_record *r
 /* After any other end: puts the leftovers on a shelf, and the previous outputs back. */
 void shelving_restore_previous(struct reuse *reuse, const struct module_record *record,
                                enum shelf for_leftovers);
+/*
+ * Puts what the module's last attempt left at an output in the place of what is there, which is
+ * kept. Returns false if it left nothing.
+ */
+bool shelving_take_leftover(struct reuse *reuse, const struct module_record *record,
+                            const char *output);
 
 #endif

@@ -33,6 +33,7 @@ struct attempt {
     struct step step;
     enum attempt_phase phase;
     bool is_cancelled;
+    bool has_taken_leftovers; /* for --adopt */
     struct replacement replacement;
     bool is_open; /* in the module's record */
     struct attempt_record record;

@@ -98,9 +98,30 @@ static bool start_validator(struct attempt *attempt)
     return attempt_start_job(attempt);
 }
 
+static void take_leftovers(struct attempt *attempt)
+{
+    const char *earlier = replacement_take_leftovers(&attempt->replacement);
+    char *why;
+
+    attempt->has_taken_leftovers = true;
+    if (!earlier) {
+        attempt_prepare(attempt);
+        return;
+    }
+    why = xasprintf(
+        "its stopped attempt left no %s, and the one that is there is an earlier result", earlier);
+    give_up(attempt, why);
+    free(why);
+}
+
 void attempt_adopt(struct attempt *attempt)
 {
-    if (output_problem(attempt) || !attempt_module(attempt)->spec->validate) {
+    const struct module_result *result =
+        reuse_result(attempt->context->reuse, attempt->step.module);
+
+    if (records_state(result->record).is_held && !attempt->has_taken_leftovers) {
+        take_leftovers(attempt);
+    } else if (output_problem(attempt) || !attempt_module(attempt)->spec->validate) {
         take_outputs(attempt);
     } else if (start_validator(attempt)) {
         attempt->phase = SIDE_JOB;

@@ -146,3 +146,20 @@ def test_masking_has_no_say_in_a_modules_identity(box):
     assert len(box.ran("--force")) == 2
     del box.env["DB_PASSWORD"]
     assert box.ran() == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("writes", [True, False])
+def test_adopting_a_held_module_never_takes_an_earlier_result(box, number, writes):
+    pause = f"grep -q jan month || {{ {PAUSE}; }}"
+    steps = ["cat month > receipt", pause]
+    run = "; ".join(steps if writes else reversed(steps))
+    box.plan(f"[module invoice]\nretries = 0\noutputs = receipt\nrun = {run}")
+    box.write("month", "jan")
+    box.run()
+    box.write("month", "feb")
+    interrupt(box, number)
+    assert "run --adopt invoice" in said(box, status=1) and box.read("receipt") == "jan"
+    answer = said(box, "--adopt", "invoice", status=0 if writes else 1)
+    assert box.read("receipt") == ("feb" if writes else "jan")
+    assert ("is an earlier result" in answer) != writes
