@@ -168,6 +168,9 @@ void servers_in_command(string_array *servers, const char *command,
 {
     struct command_steps steps;
 
+    /* Without values, a server shows in the text as a URL, or behind -h or --host. */
+    if (!variables && !strstr(command, "://") && !strstr(command, "-h"))
+        return;
     command_steps_read(&steps, command, variables);
     array_each (step, &steps.all) {
         if (step->program->traits & (PROGRAM_LOCAL | PROGRAM_PRINTER))

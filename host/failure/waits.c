@@ -162,13 +162,26 @@ static int64_t wait_in_text(const char *text, bool is_about_error, int64_t now_m
     return *text ? wait_in_words(response, is_about_error) : 0;
 }
 
+/* Most texts have none of the words, and one search for all of them shows that. */
+static bool may_ask(const char *text)
+{
+    static struct pattern words = {.text = "(?i)retry.?(?:after|delay|in |again)|try again "
+                                           "[ia]|rate-?limit|available in|resets? in|please wait"};
+    struct piece groups[PATTERN_GROUPS];
+
+    return *text && pattern_find(&words, piece_of(text), 0, groups) != PATTERN_NO_MATCH;
+}
+
 int64_t waits_asked(const struct mulligan_failure *failure)
 {
     const char *const texts[] = {failure->error_message, failure->stderr_tail,
                                  failure->stdout_tail};
     bool was_refused = failure->http_status == HTTP_TOO_MANY_REQUESTS;
-    int64_t wait_ms = mulligan_retry_after(failure);
+    int64_t wait_ms;
 
+    if (!may_ask(texts[0]) && !may_ask(texts[1]) && !may_ask(texts[2]))
+        return 0;
+    wait_ms = mulligan_retry_after(failure);
     for (size_t i = 0; i < LENGTH(texts) && wait_ms <= 0; i++)
         wait_ms = wait_in_text(texts[i], i == 0 || was_refused, failure->ended_ms);
     return MAX(wait_ms, 0);

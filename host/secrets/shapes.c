@@ -61,7 +61,7 @@ static const struct shape {
     /* A JWT: two pieces of JSON in Base64 and a signature, with dots between them. */
     {"eyJ",  hide_token, TOKEN_START "eyJ[\\w-]{0,4092}+\\." TOKEN_REST},
     /* The id of an AWS key. */
-    {NULL,   hide_token, TOKEN_START "A[KS]IA[A-Z0-9]{16}(?![A-Z0-9])" TOKEN_REST},
+    {"IA",   hide_token, TOKEN_START "A[KS]IA[A-Z0-9]{16}(?![A-Z0-9])" TOKEN_REST},
 
     /* Whoever knows the rest of one of these addresses can post to it. */
     {"hooks.slack.com/",    hide_hook, "hooks\\.slack\\.com/(?:services|workflows|triggers)/" HOOK_REST},
@@ -128,7 +128,7 @@ static bool has_long_word(const char *text)
 
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
         run = isalnum(*at) ? run + 1 : 0;
-        length = run || is_one_of((char)*at, "_-.") ? length + 1 : 0;
+        length = run || *at == '_' || *at == '-' || *at == '.' ? length + 1 : 0;
         if (!length)
             stands_out = false;
         else if (isupper(*at) || run == BODY_LENGTH_MIN)
