@@ -169,6 +169,7 @@ def test_causes_count(chains, server):
     chain = chains()
     busy = error_for(server, Reply(429, headers={"Retry-After": 17}))
     assert chain.decide(raised(throw, Puzzle("no luck"), busy)).wait == 17
+    assert chain.decide(busy).condition == "busy"
     assert chain.decide(ExceptionGroup("in a task group", [busy])).wait == 17
     reset = raised(throw, ConnectionResetError(104, "Connection reset by peer"))
     assert chain.decide(raised(throw, Puzzle("words " * 10**6), reset)).action == "retry"

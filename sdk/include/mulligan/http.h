@@ -4,6 +4,7 @@
 
 #include <mulligan/clues.h>
 
+#include <strings.h>
 #include <time.h>
 
 /* The C library has these, but declares them only on request. */

@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ._failure import describe
@@ -20,10 +20,10 @@ class Verdict:
     wait: float | None = None
     """Seconds until the next attempt, or None if there should be none."""
 
-    condition: Literal["down", "busy"] | None = None
+    condition: Literal["down", "busy"] | None = field(default=None, repr=False)
     """What the policy found the server to be."""
 
-    server: str | None = None
+    server: str | None = field(default=None, repr=False)
     """The server that the policy named, if it named one."""
 
 
