@@ -370,11 +370,12 @@ static void conclude_without_success(struct attempt *attempt)
     struct module_values values = {.plan = attempt->context->plan, .id = id};
     struct variable_source variables = module_values_source(&values);
     string_array hints = list_hints(attempt);
-    char *server = run_servers_sole_named(attempt->context, id);
+    bool is_cancelled = attempt->job.ending.cancelled;
+    char *server = is_cancelled ? NULL : run_servers_sole_named(attempt->context, id);
     struct mulligan_failure *failure;
 
     attempt->record.facts.server = server ? server : "";
-    attempt->record.status = attempt->job.ending.cancelled ? STATUS_CANCELLED : STATUS_FAILED;
+    attempt->record.status = is_cancelled ? STATUS_CANCELLED : STATUS_FAILED;
     failure = attempt_record_end(&attempt->record, &attempt->job, series_of(attempt), &variables,
                                  (const char *const *)hints.items);
     schedule_ended(attempt->context->schedule, id, failure ? RESULT_FAILED : RESULT_CANCELLED);
