@@ -38,21 +38,35 @@ static void set_logs_aside(struct reuse *reuse, const char *database, enum shelf
     string_array_finish(&logs);
 }
 
-/* Those that wait on the shelf "previous" go to another shelf, or with SHELVES back in place. */
-static void move_previous_logs(struct reuse *reuse, const char *database, enum shelf shelf,
-                               const part_array *parts)
+/* The paths that its logs may have, but for those that are outputs by themselves. */
+static string_array name_logs(const char *database, const part_array *parts)
 {
-    string_array logs = {0};
+    string_array all = {0}, logs = {0};
 
-    database_logs_name(&logs, database);
-    array_each (log, &logs) {
-        if (parts_find(parts, part_id(PART_OUTPUT, *log)))
-            continue;
-        if (shelf == SHELVES)
-            aside_put_back(&reuse->aside, SHELF_PREVIOUS, *log);
-        else
-            aside_reshelve(&reuse->aside, SHELF_PREVIOUS, shelf, *log);
-    }
+    database_logs_name(&all, database);
+    array_each (log, &all)
+        if (!parts_find(parts, part_id(PART_OUTPUT, *log)))
+            array_push(&logs, xstrdup(*log));
+    string_array_finish(&all);
+    return logs;
+}
+
+static void put_logs_back(const struct aside *aside, enum shelf shelf, const char *database,
+                          const part_array *parts)
+{
+    string_array logs = name_logs(database, parts);
+
+    array_each (log, &logs)
+        aside_put_back(aside, shelf, *log);
+    string_array_finish(&logs);
+}
+
+static void retire_previous_logs(struct reuse *reuse, const char *database, const part_array *parts)
+{
+    string_array logs = name_logs(database, parts);
+
+    array_each (log, &logs)
+        aside_reshelve(&reuse->aside, SHELF_PREVIOUS, SHELF_KEPT, *log);
     string_array_finish(&logs);
 }
 
@@ -97,7 +111,7 @@ void shelving_retire_previous(struct reuse *reuse, const struct module_record *r
 
         if (part->kind != PART_OUTPUT || !(part->flags & OUTPUT_HAD_PREVIOUS))
             continue;
-        move_previous_logs(reuse, part->name, SHELF_KEPT, &parts);
+        retire_previous_logs(reuse, part->name, &parts);
         if (aside_reshelve(&reuse->aside, SHELF_PREVIOUS, shelf, part->name)) {
             count_move(reuse, shelf, part);
             reuse->report.bytes += part->bytes;
@@ -114,7 +128,7 @@ static void restore_one(struct reuse *reuse, const struct part *output, enum she
 
     /* Then it was never moved, or is back already. */
     if (had_previous && !aside_has(&reuse->aside, SHELF_PREVIOUS, path)) {
-        move_previous_logs(reuse, path, SHELVES, parts);
+        put_logs_back(&reuse->aside, SHELF_PREVIOUS, path, parts);
         return;
     }
     set_logs_aside(reuse, path, SHELF_KEPT, parts);
@@ -126,7 +140,7 @@ static void restore_one(struct reuse *reuse, const struct part *output, enum she
         count_move(reuse, shelf, NULL);
     }
     if (had_previous && aside_put_back(&reuse->aside, SHELF_PREVIOUS, path)) {
-        move_previous_logs(reuse, path, SHELVES, parts);
+        put_logs_back(&reuse->aside, SHELF_PREVIOUS, path, parts);
         reuse->report.put_back++;
     } else if (had_previous) {
         reuse_notice(reuse, "cannot put the earlier %s back: %m", path);
@@ -148,20 +162,17 @@ void shelving_restore_previous(struct reuse *reuse, const struct module_record *
 bool shelving_take_leftover(struct reuse *reuse, const struct module_record *record,
                             const char *output)
 {
+    const part_array no_parts = {0};
     struct aside then = reuse->aside;
-    string_array logs = {0};
 
     then.run = record->open_run;
     if (!aside_has(&then, SHELF_KEPT, output))
         return false;
-    set_logs_aside(reuse, output, SHELF_KEPT, &(part_array){0});
+    set_logs_aside(reuse, output, SHELF_KEPT, &no_parts);
     if (aside_put(&reuse->aside, SHELF_KEPT, output))
         count_move(reuse, SHELF_KEPT, NULL);
     if (!aside_put_back(&then, SHELF_KEPT, output))
         return false;
-    database_logs_name(&logs, output);
-    array_each (log, &logs)
-        aside_put_back(&then, SHELF_KEPT, *log);
-    string_array_finish(&logs);
+    put_logs_back(&then, SHELF_KEPT, output, &no_parts);
     return true;
 }
