@@ -3,12 +3,10 @@
 
 #include "events/journal.h"
 #include "schedule/retry.h"
+#include "types/failure.h"
 #include "util/hash.h"
 
 #include <mulligan/clues.h>
-
-#define HTTP_REQUEST_TIMEOUT 408
-#define HTTP_SERVER_ERROR 500
 
 bool waiting_is_wanted(const struct series *series)
 {
@@ -19,12 +17,10 @@ void waiting_begin(struct series *series, struct server_book *book, const string
 {
     const struct retry_settings *chain = &series->chain->retry;
 
-    if (!series->waiter) {
-        series->waiter = xcalloc(1, sizeof *series->waiter);
-        *series->waiter = (struct waiter){.patience_ms = retry_patience(series->spec, chain),
-                                          .max_delay_ms = chain->max_delay_ms,
-                                          .latest_ms = NEVER};
-    }
+    series->waiter = xcalloc(1, sizeof *series->waiter);
+    *series->waiter = (struct waiter){.patience_ms = retry_patience(series->spec, chain),
+                                      .max_delay_ms = chain->max_delay_ms,
+                                      .latest_ms = NEVER};
     array_each (name, names)
         waiter_use(series->waiter, server_book_find(book, *name));
 }

@@ -8,7 +8,7 @@
 #include "attempt/attempt.h"
 
 bool waiting_is_wanted(const struct series *series);
-/* Gives the series a waiter, if it has none yet, which uses the servers of these names. */
+/* Gives a series that has no waiter one, which uses the servers of these names. */
 void waiting_begin(struct series *series, struct server_book *book, const string_array *names);
 /* Makes it stop waiting in time for a last attempt, after one that took so long. */
 void waiting_mind_deadline(struct series *series, int64_t duration_ms, int64_t now_ms);

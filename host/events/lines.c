@@ -44,11 +44,6 @@ static bool met_trouble(const struct event *event)
     return event->attempt->retry.wait.met != MULLIGAN_SERVER_UNKNOWN;
 }
 
-static bool is_held_failure(const struct event *event)
-{
-    return met_trouble(event) && event->attempt->status == STATUS_FAILED;
-}
-
 static bool goes_on_waiting(const struct event *event)
 {
     return met_trouble(event) && is_retried(event) &&
@@ -161,7 +156,7 @@ void lines_for_terminal(struct buf *out, const struct event *event)
 {
     switch (event->kind) {
     case EVENT_ATTEMPT_ENDED:
-        if (!is_held_failure(event))
+        if (event->attempt->status != STATUS_FAILED || !met_trouble(event))
             add_module_ending(out, event->attempt);
         break;
     case EVENT_VERDICT:

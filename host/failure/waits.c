@@ -2,6 +2,7 @@
 #include "failure/waits.h"
 
 #include "secrets/pattern.h"
+#include "types/failure.h"
 #include "util/format.h"
 
 #include <mulligan/http.h>
@@ -12,7 +13,6 @@
 #define EARLIEST_UNIX_MS 1e12
 #define WAIT_MAX_MS 1e12
 #define LIMITS_MAX 16
-#define HTTP_TOO_MANY_REQUESTS 429
 
 #define HEADER_VALUE "[\"']?\\s*[:=]\\s*[\"'\\[]*"
 

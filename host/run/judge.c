@@ -5,8 +5,8 @@
 #include "failure/record.h"
 #include "ledger/attempts.h"
 #include "run/servers.h"
+#include "types/failure.h"
 
-#define HTTP_TOO_MANY_REQUESTS 429
 #define SUCCESSES_NAMED 1000
 
 /* A failure that awaits its verdict. */

@@ -6,7 +6,7 @@
 
 #include "util/clock.h"
 
-#define CALL_MS 250    /* a module that was called may find no slot, and then the next is */
+#define CALL_MS 250    /* if a module that was called has not started by then, the next is called */
 #define SWEEP_MS 250   /* how soon the end of a module's own patience or deadline is noticed */
 #define VERDICT_MS 100 /* a slower chain holds up nobody */
 
@@ -18,7 +18,7 @@ static struct waiter *waiter_of(const struct schedule *schedule, uint32_t id)
     if (!options->waiter_of || schedule->stop >= STOP_CANCELLED)
         return NULL;
     waiter = options->waiter_of(options->data, id);
-    /* A run that is to fail fast has no patience, but with its clean-ups. */
+    /* Once --fail-fast has stopped the run, only modules with "when" still wait. */
     if (waiter && schedule->stop && !module_has_when(plan_module(schedule->plan, id)))
         waiter->patience_ms = 0;
     return waiter;
@@ -107,16 +107,9 @@ static void sweep(struct schedule *schedule, struct server_queue *queue, int64_t
     queue->next_sweep_ms = now_ms + SWEEP_MS;
 }
 
-static int64_t next_turn_ms(const struct server_queue *queue)
-{
-    const struct server *server = &queue->server->record;
-
-    return MAX(server_next_turn_ms(server), server->closed_until_ms);
-}
-
 static void serve(struct schedule *schedule, struct server_queue *queue, int64_t now_ms)
 {
-    if (now_ms < next_turn_ms(queue)) {
+    if (now_ms < server_opens_ms(&queue->server->record)) {
         if (now_ms >= queue->next_sweep_ms)
             sweep(schedule, queue, now_ms);
     } else if (!server_condition(&queue->server->record)) {
@@ -147,7 +140,7 @@ int64_t parking_next_call(const struct schedule *schedule, int64_t now_ms)
     int64_t next_ms = schedule->verdict_due_ms > now_ms ? schedule->verdict_due_ms : NEVER;
 
     array_each (queue, &schedule->parking) {
-        int64_t turn_ms = next_turn_ms(queue);
+        int64_t turn_ms = server_opens_ms(&queue->server->record);
 
         next_ms = MIN(next_ms,
                       turn_ms > now_ms ? MIN(turn_ms, queue->next_sweep_ms) : queue->next_call_ms);

@@ -11,7 +11,7 @@
 #define REQUEST_MS 1000
 #define LATEST_WEIGHT 0.1 /* of an answer, in down_share */
 #define THROTTLING_SHARE 0.45
-#define NO_THROTTLING_MS 5000 /* of failures alone */
+#define NO_THROTTLING_MS 5000 /* only failures for this long are an outage */
 #define STALE_MS 60000
 
 enum mulligan_condition server_condition(const struct server *server)
@@ -54,11 +54,14 @@ int64_t server_next_turn_ms(const struct server *server)
     return server->trouble.is_refusing ? MAX(paced_ms, next_probe_ms(&server->trouble)) : paced_ms;
 }
 
+int64_t server_opens_ms(const struct server *server)
+{
+    return MAX(server_next_turn_ms(server), server->closed_until_ms);
+}
+
 static bool is_stale(const struct server *server, int64_t now_ms)
 {
-    int64_t due_ms = MAX(server_next_turn_ms(server), server->closed_until_ms);
-
-    return now_ms > MAX(server->trouble.news_ms, due_ms) + STALE_MS;
+    return now_ms > MAX(server->trouble.news_ms, server_opens_ms(server)) + STALE_MS;
 }
 
 bool server_is_failing(const struct server *server, int64_t now_ms)
@@ -204,7 +207,8 @@ enum refusal_news server_was_busy(struct server *server, const struct server_fai
     return news;
 }
 
-/* Then it got through at first, and what it has met now is a new trouble. */
+/* An attempt that ran far longer than any failure got through at first. Its failure is a new one.
+ */
 static bool has_outlived_trouble(const struct trouble *trouble,
                                  const struct server_failure *failure)
 {
@@ -226,7 +230,7 @@ static void note_down_share(struct server *server, const struct server_failure *
 void server_was_down(struct server *server, const struct server_failure *failure)
 {
     struct trouble *trouble = &server->trouble;
-    bool is_again;
+    bool is_again, is_evidence;
 
     note_down_share(server, failure);
     if (!trouble->is_down && server->down_share > THROTTLING_SHARE && server->served_ms) {
@@ -246,12 +250,12 @@ void server_was_down(struct server *server, const struct server_failure *failure
     is_again = trouble->began_ms && failure->last_failed_ms >= trouble->began_ms;
     note_failure(trouble, failure);
     trouble->witnesses += !is_again;
-    is_again &= !failure->seems_own;
-    if (!trouble->is_down && (is_again || trouble->witnesses >= WITNESSES)) {
+    is_evidence = is_again && !failure->seems_own;
+    if (!trouble->is_down && (is_evidence || trouble->witnesses >= WITNESSES)) {
         trouble->is_down = true;
         trouble->probe_ms = MAX(failure->started_ms, trouble->began_ms);
     }
-    if (trouble->witnesses > 1 && (is_again || failure->ticket.is_probe))
+    if (trouble->witnesses > 1 && (is_evidence || failure->ticket.is_probe))
         server->surely_down_ms = failure->now_ms;
     if (trouble->is_down)
         close_as_asked(server, failure);

@@ -54,6 +54,8 @@ struct server_failure {
 enum mulligan_condition server_condition(const struct server *server);
 /* When the next probe or paced start is due. This leaves closed_until_ms to the caller. */
 int64_t server_next_turn_ms(const struct server *server);
+/* The same, but no sooner than the server has asked. */
+int64_t server_opens_ms(const struct server *server);
 /* Whether it has served nobody for a while, so that patience runs. */
 bool server_is_failing(const struct server *server, int64_t now_ms);
 /* When a failure was, as near as that can be told from its attempt's start and end. */

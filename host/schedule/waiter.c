@@ -63,7 +63,7 @@ int64_t waiter_turn_ms(const struct waiter *waiter, const struct server *server,
 {
     int64_t turn_ms = MIN(server_next_turn_ms(server), last_call_ms(waiter, server, now_ms));
 
-    /* One that cannot wait as long as the server has asked of another goes in its turn. */
+    /* A wait that was asked of another command is ignored if it passes this one's limits. */
     if (server->closed_until_ms > MIN(waiter->latest_ms, now_ms + waiter->max_delay_ms + 1))
         return turn_ms;
     return MAX(turn_ms, server->closed_until_ms);
@@ -89,7 +89,7 @@ int waiter_place(const struct waiter *waiter, const struct server *server)
 {
     if (server->trouble.is_down)
         return waiter->uncounted;
-    /* One refusal is chance, and costs it no place. Nor do any while its deadline runs. */
+    /* It goes further back with every second refusal, unless its deadline is running. */
     return waiter->latest_ms == NEVER ? waiter->times_held / 2 : 0;
 }
 
@@ -183,7 +183,8 @@ static bool weigh_busy(struct waiter *waiter, struct server_use *use,
     enum refusal_news refusal;
 
     excuse(waiter, use, failure);
-    /* It has made everyone wait once, and then they got through. So the wait is its own. */
+    /* Its last refusal held up the others, who were then served. So this one holds up only itself.
+     */
     if (use->has_closed_server && has_served_others(use))
         return false;
     refusal = server_was_busy(&use->server->record, news);

@@ -4,6 +4,10 @@
 
 #include <mulligan/policy.h>
 
+#define HTTP_REQUEST_TIMEOUT 408
+#define HTTP_TOO_MANY_REQUESTS 429
+#define HTTP_SERVER_ERROR 500
+
 /* A failure of which nothing is known: empty strings, unset numbers. */
 struct mulligan_failure failure_blank(void);
 
